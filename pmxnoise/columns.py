@@ -1,0 +1,98 @@
+"""Read a column's cells as numbers or as codes, each cell on its own and whatever the column's dtype."""
+
+from decimal import Decimal
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pmxnoise import checks
+from pmxnoise.errors import InputError
+from pmxnoise.numerics import Floats, Ints
+
+NUMBER = r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?"
+NO_VALUE = ("", ".", "-", "na", "n/a", "#n/a", "nan", "null", "none")
+
+
+def as_numbers(values: pd.Series) -> Floats:
+    """Floats, with NaN for every cell that is not a number.
+
+    Examples
+    --------
+    >>> as_numbers(pd.Series([1, " 2.5", "BLQ", None]))
+    array([1. , 2.5, nan, nan])
+    """
+    if values.dtype.kind not in "iufb":
+        cells = as_text(values)
+        values = cells.where(cells.str.fullmatch(NUMBER)).astype("float64[pyarrow]")
+    return np.asarray(values.to_numpy(dtype=float, na_value=np.nan))
+
+
+def numeric_column(data: pd.DataFrame, name: Any, purpose: str) -> Floats:
+    """A column that may hold only numbers and missing cells. The message gives a row, never a value."""
+    cells = checks.column(data, name, purpose)
+    numbers = as_numbers(cells)
+    if cells.dtype.kind not in "iufb":
+        rows = np.flatnonzero(np.isnan(numbers))
+        if (rows := rows[matching(cells.iloc[rows], ()) == -1]).size:
+            raise InputError(
+                f"The column {name!r} must hold numbers, but has text in {len(rows):,} of its rows, "
+                f"first in row {rows[0] + 1:,}."
+            )
+    return numbers
+
+
+def as_text(values: pd.Series) -> pd.Series:
+    """Trimmed text, with whole numbers spelled without a decimal point and missing cells blank."""
+    if values.dtype.kind in "iu" and not values.hasnans:
+        values = values.astype(f"{values.dtype.name.lower().removesuffix('[pyarrow]')}[pyarrow]").astype("string")
+    elif not isinstance(values.dtype, pd.StringDtype):
+        values = pd.Series([spelled(cell) for cell in values.tolist()], index=values.index, dtype="str")
+    return values.astype("str").fillna("").str.strip()
+
+
+def as_codes(values: pd.Series) -> tuple[Ints, pd.Series]:
+    """Number the distinct codes of a column, and give their text. A missing or blank cell is -1.
+
+    Examples
+    --------
+    >>> index, codes = as_codes(pd.Series([123, 123.0, "123", "0123", None]))
+    >>> index.tolist(), codes.tolist()
+    ([0, 0, 0, 1, -1], ['123', '0123'])
+    """
+    index, distinct = pd.factorize(as_text(values) if values.dtype == object else values)
+    codes = pd.Series(distinct)
+    if codes.dtype.kind == "f" and ((codes % 1 == 0) & (codes.abs() < 2**63)).all():
+        codes = codes.astype("int64")
+    if codes.dtype.kind in "iu":
+        return index, as_text(codes)
+    codes = as_text(codes).str.replace(r"^(-?[0-9]+)\.0$", r"\1", regex=True)
+    merged, distinct = pd.factorize(codes.where(codes != ""))
+    return np.append(merged, -1)[index], pd.Series(distinct, dtype="str")
+
+
+def matching(values: pd.Series, labels: Any) -> Ints:
+    """Each cell's position among the labels, ignoring letter case; -1 if it is none of them, -2 if it is missing."""
+    index, codes = as_codes(values)
+    position = {label_key(label): place for place, label in enumerate(labels)}
+    found = [position.get(code, -2 if code in NO_VALUE else -1) for code in codes.str.casefold()]
+    return np.array([*found, -2], dtype=np.int64)[index]
+
+
+def label_key(label: Any) -> str:
+    """What makes two labels the same."""
+    return spelled(label).strip().casefold()
+
+
+def spelled(cell: Any) -> str:
+    """One cell as text."""
+    if isinstance(cell, str):
+        return cell.encode(errors="replace").decode()
+    if isinstance(cell, bytes):
+        return cell.decode(errors="replace")
+    if pd.isna(cell) is True:
+        return ""
+    if isinstance(cell, Real | Decimal | np.bool_) and -1e300 < cell < 1e300:
+        return str(int(cell)) if cell == int(cell) else repr(float(cell))  # type: ignore[call-overload]
+    return str(cell)

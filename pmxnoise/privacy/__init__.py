@@ -1,0 +1,1 @@
+"""Differential privacy without a domain: noise, budgets, estimators and the neighbours test."""

@@ -1,0 +1,90 @@
+"""Altair charts of the tables engine. Each takes plain frames and never looks inside them."""
+
+from typing import Any
+
+import altair as alt
+
+from pmxnoise.display.theme import BLUE, GREEN, GREY, HEIGHT, INK, ORANGE, PALE, RED, WIDTH
+
+RHO_TITLE = "Dominance ρ (the largest unit's share)"
+_UNIT_RANGE = {"domain": [0, 1]}
+_PERCENT = {"format": ".0%"}
+
+
+def risk_curves(rows: Any, x_title: str, y_title: str, colour_title: str, panels: int, extras: tuple[str, ...]) -> Any:
+    """Risk against `x`, with a colour per `series` and a panel per `panel`.
+
+    Each row's `kind` says what it is: part of a curve, a threshold, a ceiling, a floor, a mark or a frontier point.
+    """
+
+    def of(kind: str) -> Any:
+        return alt.Chart().transform_filter(alt.datum.kind == kind)
+
+    columns = min(panels, 2 if panels == 4 else 4 if panels % 4 == 0 else 3)
+    x = alt.X("x:Q", title=x_title, scale={"zero": False, "nice": False, "padding": 6}, axis={"tickCount": 7 - columns})
+    y = alt.Y("risk:Q", title=y_title, scale=_UNIT_RANGE, axis={**_PERCENT, "tickCount": 5})
+    colour = alt.Color(
+        "series:N", title=colour_title, sort={"field": "rank", "op": "min"}, legend={"symbolType": "stroke"}
+    )
+    curve = of("curve").mark_line().encode(x=x, y=y, color=colour, order="step:Q", detail="scenario:N")
+    if "dashes" in extras:
+        dashes = {"domain": ["I", "IIa", "IIb"], "range": [[1, 0], [1, 0], [6, 3]]}
+        legend = {"values": ["IIa", "IIb"], "symbolStrokeColor": INK, "symbolSize": 400}
+        curve = curve.encode(strokeDash=alt.StrokeDash("scenario:N", title="Scenario", scale=dashes, legend=legend))
+    optional = {
+        "threshold": lambda layer: layer.mark_rule(color=GREY, strokeDash=[4, 4]).encode(y=y),
+        "ceiling": lambda layer: layer.mark_rule(color=RED, strokeDash=[7, 3], strokeWidth=1.5).encode(y=y),
+        "floor": lambda layer: layer.mark_rule(color=INK, strokeDash=[1, 3]).encode(x=x),
+        "mark": lambda layer: layer.mark_circle(size=50, opacity=1).encode(x=x, y=y, color=colour),
+        "frontier": lambda layer: layer.mark_point(shape="diamond", size=130, color=INK, opacity=1).encode(x=x, y=y),
+        "symbol": lambda layer: layer.mark_point(size=45, strokeWidth=1.5, opacity=1).encode(
+            x=x, y=y, color=colour, shape=alt.Shape("rho:N", title="At ρ", legend={"symbolStrokeWidth": 1.5})
+        ),
+    }
+    layers = alt.layer(curve, *(draw(of(kind)) for kind, draw in optional.items() if kind in extras))  # type: ignore[no-untyped-call]
+    sized = layers.properties(width=(WIDTH + 40 * (columns > 1)) // columns, height=HEIGHT if panels < 3 else 160)
+    header = {"labelExpr": "split(datum.value, '|')", "labelPadding": 4}
+    panel = alt.Facet("panel:N", title=None, sort={"field": "place", "op": "min"}, header=header)
+    return sized.facet(panel, data=rows, columns=columns, spacing=16)
+
+
+def risks_and_loss(risks: Any, losses: Any) -> Any:
+    """Worst-case risks against their ceilings, beside the loss against dominance."""
+    base = alt.Chart(risks).encode(y=alt.Y("scenario:N", title=None, sort=None, axis={"ticks": False}))
+    x = alt.X(
+        "risk:Q", title="Worst-case risk (tick: its ceiling)", scale=_UNIT_RANGE, axis={**_PERCENT, "tickCount": 4}
+    )
+    bars = alt.layer(
+        base.mark_bar(height=24).encode(
+            x=x, color=alt.when("datum.overshoot").then(alt.value(RED)).otherwise(alt.value(GREEN))
+        ),
+        base.mark_tick(color=INK, thickness=3, size=34).encode(x="tau:Q"),
+    )
+    curve = alt.Chart(losses).encode(
+        x=alt.X("rho:Q", title=RHO_TITLE, axis={"tickCount": 5}),
+        y=alt.Y(
+            "loss:Q", title="Mean loss", scale={"domain": {"unionWith": [0, 0.5]}}, axis={**_PERCENT, "tickCount": 5}
+        ),
+    )
+    size = {"width": WIDTH // 2 - 20, "height": 150}
+    return alt.hconcat(bars.properties(**size), curve.mark_area(line=True, opacity=0.15).properties(**size), spacing=30)
+
+
+def impact(cells: Any, envelope: Any, observed: Any, alpha: float, colour_title: str | None) -> Any:
+    """Cells inside the promised band, and their mean absolute deviation against the promised one."""
+    x = alt.X("rho:Q", title=RHO_TITLE, scale=_UNIT_RANGE)
+    promised = alt.Chart(envelope).encode(x=x)
+    points = alt.Chart(cells).mark_circle(size=18, opacity=alpha, color=BLUE)
+    points = points.encode(x=x, y=alt.Y("deviation:Q", title="Relative deviation", axis=_PERCENT))
+    if colour_title is not None:
+        points = points.encode(color=alt.Color("colour:N").title(colour_title))
+    return alt.layer(
+        promised.mark_area(color=PALE).encode(y="low:Q", y2="high:Q"),
+        points,
+        promised.transform_fold(["above", "below"])
+        .mark_line(color=INK, strokeWidth=1.3)
+        .encode(y="value:Q", detail="key:N"),
+        alt.Chart(observed)
+        .mark_point(shape="diamond", size=60, fill=ORANGE, stroke=INK, strokeWidth=1, opacity=1)
+        .encode(x=x, y="mean:Q"),
+    ).properties(width=WIDTH, height=HEIGHT + 50)

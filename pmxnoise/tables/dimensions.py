@@ -1,0 +1,142 @@
+"""The categories of a table: nested columns, their margins, and where each cell stands among them."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pmxnoise import checks
+from pmxnoise.columns import as_codes
+from pmxnoise.errors import InputError
+from pmxnoise.numerics import Ints
+
+MARGIN = "Total"
+
+
+@dataclass(frozen=True)
+class Dimension:
+    """A tree of categories. Its nodes are numbered in the order in which they are printed, each margin last.
+
+    Attributes
+    ----------
+    labels
+        One row per node, one column per level.
+    ancestors
+        For each depth from 0 (the grand total), the node above each leaf.
+    """
+
+    columns: list[str]
+    labels: pd.DataFrame
+    ancestors: list[Ints]
+
+    @property
+    def depth(self) -> Ints:
+        depth = np.zeros(len(self.labels), np.int64)
+        for level, nodes in enumerate(self.ancestors):
+            depth[nodes] = level
+        return depth
+
+    @property
+    def parent(self) -> Ints:
+        parent = np.full(len(self.labels), -1)
+        for above, nodes in zip(self.ancestors, self.ancestors[1:], strict=False):
+            parent[nodes] = above
+        return parent
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Each cell's node in each dimension."""
+
+    dimensions: list[Dimension]
+    nodes: list[Ints]
+
+    @property
+    def columns(self) -> list[str]:
+        return [name for dimension in self.dimensions for name in dimension.columns]
+
+    def labels(self) -> dict[str, Any]:
+        return {
+            name: dimension.labels[name].array.take(nodes)
+            for dimension, nodes in zip(self.dimensions, self.nodes, strict=True)
+            for name in dimension.columns
+        }
+
+    def parents(self, index: int) -> Ints:
+        """The cell one level up in one dimension, or -1."""
+        above = [*self.nodes]
+        above[index] = self.dimensions[index].parent[self.nodes[index]]
+        both = combined([np.concatenate(pair) + 1 for pair in zip(self.nodes, above, strict=True)])[0]
+        size = len(self.nodes[index])
+        # The cells themselves come first and are distinct, so each one's number is its row.
+        return np.where(both[size:] < size, both[size:], -1)
+
+
+def combined(codes: list[Ints]) -> tuple[Ints, Ints]:
+    """Number the distinct combinations of non-negative codes in order of appearance, and give a row of each."""
+    key, capacity = codes[0], int(codes[0].max(initial=0)) + 1
+    for more in codes[1:]:
+        radix = int(more.max(initial=0)) + 1
+        if capacity * radix >= 2**63:
+            key, capacity = pd.factorize(key)[0], len(key)
+        key, capacity = key * radix + more, capacity * radix
+    index, distinct = pd.factorize(key, size_hint=1024)
+    examples = np.zeros(len(distinct), np.int64)
+    examples[index] = np.arange(len(index))
+    return index, examples
+
+
+def read_dimensions(data: pd.DataFrame, by: list[list[str]]) -> tuple[list[Dimension], list[Ints], Ints]:
+    """The dimensions, the leaves of each finest cell, and each record's finest cell."""
+    coded = {name: as_codes(checks.column(data, name, "by")) for columns in by for name in columns}
+    finest, examples = combined([index + 1 for index, _ in coded.values()])
+    built = [_dimension({name: (coded[name][0][examples], coded[name][1]) for name in columns}) for columns in by]
+    return [dimension for dimension, _ in built], [leaf for _, leaf in built], finest
+
+
+def _dimension(coded: dict[str, tuple[Ints, pd.Series]]) -> tuple[Dimension, Ints]:
+    columns = list(coded)
+    ranked = {name: _ranked(name, *coded[name]) for name in columns}
+    leaf, examples = combined([rank for rank, _ in ranked.values()])
+    paths = np.array([rank[examples] for rank, _ in ranked.values()])
+    names = [labels for _, labels in ranked.values()]
+    _refuse_two_parents(columns, paths, names)
+    margin = np.array([[len(labels) - 1] for labels in names])
+    levels = np.arange(len(columns))[:, None]
+    stacked = np.concatenate([np.where(levels < depth, paths, margin) for depth in range(len(columns) + 1)], axis=1)
+    node, examples = combined(list(stacked))
+    order = np.lexsort(stacked[::-1, examples])
+    labels = {name: names[level].array.take(stacked[level, examples[order]]) for level, name in enumerate(columns)}
+    return Dimension(columns, pd.DataFrame(labels), np.split(np.argsort(order)[node], len(columns) + 1)), leaf
+
+
+def _ranked(name: str, index: Ints, codes: pd.Series) -> tuple[Ints, pd.Series]:
+    """Order codes as people would (2 before 10), then the missing category, then the margin."""
+    if (codes.str.lower() == MARGIN.lower()).any():
+        raise InputError(
+            f"The column {name!r} has a category named {MARGIN!r}, like the margins. Rename it or, if those rows are "
+            "themselves totals, drop them."
+        )
+    padded = codes.str.replace("([0-9]+)", r"000000000000\1", regex=True).str.replace(
+        "0*([0-9]{12})", r"\1", regex=True
+    )
+    order = pd.DataFrame({"padded": padded, "code": codes}).sort_values(["padded", "code"]).index.to_numpy()
+    labels = pd.concat([codes.take(order), pd.Series([None, MARGIN], dtype="str")], ignore_index=True)
+    return np.append(np.argsort(order), len(codes))[index], labels
+
+
+def _refuse_two_parents(columns: list[str], paths: Ints, names: list[pd.Series]) -> None:
+    for level in range(1, len(columns)):
+        child, parent = paths[level], paths[level - 1]
+        some_parent = np.zeros(len(names[level]), np.int64)
+        some_parent[child] = parent
+        # A missing category is its own under each parent.
+        torn = np.flatnonzero((parent != some_parent[child]) & (child != len(names[level]) - 2))
+        if torn.size:
+            parents = sorted(map(str, names[level - 1][[parent[torn[0]], some_parent[child[torn[0]]]]]))
+            raise InputError(
+                f"The {columns[level]} {names[level][child[torn[0]]]!r} stands under two parents in "
+                f"{columns[level - 1]!r}: {checks.listing(parents)}. Nested columns go from coarse to fine, with one "
+                "parent for each code. To cross two columns, give them as separate dimensions."
+            )

@@ -1,0 +1,145 @@
+"""Altair charts of the trials engine. Each takes plain frames and never looks inside them."""
+
+from typing import Any
+
+import altair as alt
+
+from pmxnoise.display.theme import BLUE, GREEN, GREY, HEIGHT, INK, ORANGE, PALE, RED, WIDTH
+
+CHOICES = {"simplex": "simplex (default)", "classic": "classic", "nothing": "spend nothing"}
+_CHOICE_COLOURS = alt.Scale(domain=list(CHOICES.values()), range=[BLUE, ORANGE, GREY])
+_ENDPOINT_ROWS = alt.Row("endpoint:N", title=None, header={"labelPadding": 2})
+
+
+def _factor_axis(field: str, ticks: tuple[float, ...]) -> Any:
+    axis = alt.Axis(values=list(ticks), labelExpr="'×' + format(datum.value, '.3~g')")
+    scale = alt.Scale(type="log", nice=False, padding=14)
+    return alt.X(f"{field}:Q", scale=scale, axis=axis, title="Factor on the public model (log scale)")
+
+
+def _per_endpoint(layers: Any, rows: Any, panels: int) -> Any:
+    sized = layers.properties(width=WIDTH, height=HEIGHT if panels == 1 else 150)
+    return sized.facet(row=_ENDPOINT_ROWS, data=rows).resolve_scale(y="independent")
+
+
+def ranges(rows: Any, ticks: tuple[float, ...]) -> Any:
+    """Priors as bars, with a correction and its interval where there is one."""
+    base = alt.Chart(rows).encode(y=alt.Y("quantity:N", title=None, axis={"domain": False, "ticks": False}))
+    found = base.transform_filter("isValid(datum.factor)")
+    return alt.layer(
+        base.mark_bar(color="#c9dcee", height=22, cornerRadius=4).encode(
+            x=_factor_axis("prior_low", ticks), x2="prior_high:Q"
+        ),
+        alt.Chart(rows).mark_rule(color=GREY, strokeDash=[4, 3]).encode(x=alt.datum(1)),
+        found.mark_rule(strokeWidth=4, color=BLUE).encode(x="low:Q", x2="high:Q"),
+        found.mark_point(filled=True, size=130, color=BLUE, stroke="white", opacity=1).encode(x="factor:Q"),
+    ).properties(width=WIDTH, height=alt.Step(38))
+
+
+def curves(rows: Any, names: tuple[str, ...], panels: int) -> Any:
+    """Typical curves, with a band where the rows have one."""
+    legend = {"orient": "top", "title": None} if len(names) > 1 else None
+    colours = [BLUE] if len(names) == 1 else [GREY, BLUE, ORANGE]
+    colour = alt.Color("curve:N", scale={"domain": list(names), "range": colours}, legend=legend)
+    dashes = alt.StrokeDash("curve:N", scale={"domain": list(names), "range": [[1, 0], [1, 0], [6, 4]]}, legend=legend)
+    base = alt.Chart().encode(x=alt.X("time:Q", title="Time", scale={"nice": False}))
+    band = base.transform_filter("isValid(datum.low)").mark_area(opacity=0.16).encode(y="low:Q", y2="high:Q")
+    line = base.mark_line().encode(y=alt.Y("value:Q", title=None), color=colour, strokeDash=dashes)
+    return _per_endpoint(band + line, rows, panels)
+
+
+def timeline(rows: Any) -> Any:
+    """Doses and samples along one axis."""
+    kinds = {"domain": ["Doses", "Samples"]}
+    return (
+        alt.Chart(rows)
+        .mark_point(filled=True, size=80, opacity=0.85)
+        .encode(
+            x=alt.X("time:Q", title="Time", scale={"padding": 10, "nice": False}),
+            y=alt.Y("kind:N", title=None, axis={"domain": False, "ticks": False, "grid": True}),
+            color=alt.Color("kind:N", scale={**kinds, "range": [ORANGE, BLUE]}, legend=None),
+            shape=alt.Shape("kind:N", scale={**kinds, "range": ["triangle-down", "circle"]}, legend=None),
+        )
+        .properties(width=WIDTH, height=alt.Step(30))
+    )
+
+
+def profiles(rows: Any, panels: int, cohorts: bool) -> Any:
+    """One line per subject and sampled stretch."""
+    base = alt.Chart().encode(x=alt.X("time:Q", title="Time"), y=alt.Y("value:Q", title=None))
+    if cohorts:
+        base = base.encode(color=alt.Color("cohort:N", title="Cohort", sort=None))
+    lines = base.mark_line(strokeWidth=1.2, opacity=0.6).encode(detail="line:N")
+    return _per_endpoint(lines + base.transform_filter("datum.dot").mark_circle(size=18, opacity=0.7), rows, panels)
+
+
+def bands(rows: Any, endpoints: tuple[str, ...]) -> Any:
+    """Percentile bands of two studies, side by side."""
+    colour = alt.Color("study:N", scale={"domain": ["source", "synthetic"], "range": [ORANGE, BLUE]}, legend=None)
+
+    def pair(endpoint: str) -> Any:
+        x = alt.X("time:Q", title="Time" if endpoint == "Effect" else "Time after dose")
+        base = alt.Chart().encode(x=x, color=colour)
+        band = base.mark_area(opacity=0.2).encode(y=alt.Y("low:Q", title=endpoint), y2="high:Q")
+        panel = (band + base.mark_line(point=True).encode(y="median:Q")).properties(width=WIDTH // 2, height=180)
+        return panel.facet(column=alt.Column("study:N", title=None), data=rows).transform_filter(
+            alt.datum.endpoint == endpoint
+        )
+
+    return alt.vconcat(*map(pair, endpoints))
+
+
+def errors(rows: Any, chosen: Any) -> Any:
+    """The typical error of each choice against epsilon."""
+    x = alt.X("epsilon:Q", title="ε (log scale)", scale={"type": "log", "nice": False}, axis={"format": "~g"})
+    y = alt.Y("error:Q", title="RMS error of the log correction")
+    colour = alt.Color("choice:N", scale=_CHOICE_COLOURS, title=None)
+    return alt.layer(
+        alt.Chart(chosen).mark_rule(color=GREY, strokeDash=[4, 3]).encode(x=x),
+        alt.Chart(rows).mark_line(interpolate="monotone").encode(x=x, y=y, color=colour),
+        alt.Chart(chosen).mark_circle(size=70, opacity=1).encode(x=x, y=y, color=colour),
+    ).properties(width=WIDTH - 60, height=HEIGHT)
+
+
+def landings(rows: Any, marks: Any, ticks: tuple[float, ...]) -> Any:
+    """Where simulated releases land, as a histogram for each choice."""
+    lanes = alt.Axis(
+        values=[0.3, 1.3, 2.3],
+        labelExpr=f"{list(CHOICES.values())[::-1]}[floor(datum.value)]",
+        grid=False,
+        ticks=False,
+        domain=False,
+        labelLimit=200,
+    )
+    y = alt.Y("floor:Q", title=None, scale={"domain": [0, 3.2], "nice": False}, axis=lanes)
+    colour = alt.Color("choice:N", scale=_CHOICE_COLOURS, legend=None)
+    x = _factor_axis("low", ticks)
+    x = x.scale(type="log", nice=False, domain=[ticks[0], ticks[-1]])
+    at = alt.Chart(marks)
+    return alt.layer(
+        at.mark_rect(color=PALE, opacity=0.6).encode(x=x, x2="high:Q"),
+        alt.Chart(rows).mark_rect().encode(x=x, x2="high:Q", y=y, y2="top:Q", color=colour),
+        at.mark_rule(color=INK, strokeDash=[4, 3]).encode(x="truth:Q"),
+        at.mark_text(text="truth", align="left", dx=4, y=8).encode(x="truth:Q"),
+    ).properties(width=WIDTH, height=HEIGHT - 30)
+
+
+def budget(rows: Any) -> Any:
+    """What is spent, inside the whole budget."""
+    base = alt.Chart(rows)
+    return alt.layer(
+        base.mark_bar(color=PALE, cornerRadius=4).encode(
+            x=alt.X("budget:Q", title="ε", scale={"nice": False}, axis={"grid": False})
+        ),
+        base.mark_bar(cornerRadius=4).encode(x="spent:Q"),
+    ).properties(width=WIDTH, height=24)
+
+
+def bounds(rows: Any) -> Any:
+    """Each proven lower bound as a bar, and its claim as a tick."""
+    base = alt.Chart(rows).encode(y=alt.Y("query:N", title=None, sort=None))
+    colour = alt.when("datum.lower_bound > datum.claimed").then(alt.value(RED)).otherwise(alt.value(GREEN))
+    return alt.layer(
+        base.mark_bar(height=14).encode(x=alt.X("lower_bound:Q", title="ε"), color=colour),
+        base.mark_tick(color=INK, thickness=3, size=22).encode(x="claimed:Q"),
+    ).properties(width=WIDTH - 60, height=alt.Step(28))
