@@ -1,0 +1,99 @@
+import dataclasses
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+from support import PRIOR, PRIORS, design, model, noise_free, reference
+
+from pmxnoise import InputError, datasets, trials
+
+
+@pytest.mark.parametrize(
+    ("make", "message"),
+    [
+        (lambda: model("3cmt_oral"), "pk must be one of"),
+        (lambda: model(CL=3), "has 'CL'"),
+        (lambda: model("1cmt_iv", ka=1), "has 'ka'"),
+        (lambda: model(cl=0), "cl must be above 0"),
+        (lambda: model(v=np.nan), "finite"),
+        (lambda: model(v="35"), "single number"),
+        (lambda: model(f=1.5), "at most 1"),
+        (lambda: model(pd="linear", baseline=1), "lacks 'slope'"),
+        (lambda: trials.StructuralModel("1cmt_iv", {"cl": 1, "v": 1}, " "), "source"),
+        (lambda: trials.StructuralModel("1cmt_iv", {"cl": 1, "v": 1}, "s", iiv={"ka": 0.1}), "iiv has 'ka'"),
+        (lambda: design(dose_escalation=[1, 2]), "not both"),
+        (lambda: design(dose_levels=[1, 2]), "2 cohorts"),
+        (lambda: design(cohort_sizes=[2.5]), "whole"),
+        (lambda: design(sampling=[]), "at least one"),
+        (lambda: design(sampling=[-1]), "at least 0"),
+        (lambda: design(sampling=[[1], None], n_doses=3), "2 lists"),
+        (lambda: design(dose_times=[24, 0]), "increase"),
+        (lambda: design(dose_times=[0, 24], n_doses=3), "n_doses is 3"),
+        (lambda: design(dose_levels=None, dose_escalation=[1, 2], dose_times=[0]), "one per dose time"),
+        (lambda: design(source=""), "source"),
+        (lambda: trials.Prior((4, 1), "s"), "low below high"),
+        (lambda: trials.Prior((0, 1), "s"), "above 0"),
+        (lambda: trials.Priors(), "at least one"),
+        (lambda: trials.Priors(pk=(0.5, 2)), "must be a Prior"),
+        (lambda: trials.Covariate(source="s"), "either a range or levels"),
+        (lambda: trials.Covariate(levels=["a", "A"], source="s"), "letter case"),
+        (lambda: trials.Roles(id="A", time="A"), "both id and time"),
+        (lambda: trials.Roles(endpoints={"pk": 1}), "one of 'cp', 'pd'"),
+        (lambda: trials.generate(model("1cmt_mixed"), design()), "only predict"),
+        (lambda: trials.generate(model("1cmt_infusion"), design()), "duration above 0"),
+        (lambda: trials.generate(model(), design(duration=1)), "infusions"),
+        (lambda: trials.generate(model(), design(), 10**9), "11,000,000,000 rows"),
+        (lambda: trials.generate(model(), design(), covariates={"A": trials.Covariate.bootstrap()}), "needs data"),
+        (lambda: noise_free(datasets.theophylline(), priors=trials.Priors(pd=PRIOR)), 'pd="none"'),
+    ],
+)
+def test_bad_input_is_named(make, message):
+    with pytest.raises(InputError, match=message):
+        make()
+
+
+def test_declarations_are_values():
+    for declaration in (model(), design(sampling=[[1], None], n_doses=2), PRIORS, trials.Roles(dv="Y")):
+        assert pickle.loads(pickle.dumps(declaration)) == dataclasses.replace(declaration) == declaration
+        assert hash(dataclasses.replace(declaration)) == hash(declaration)
+    with pytest.raises(TypeError):
+        model().typical["cl"] = -1
+
+
+def test_roles_are_inferred_and_a_declaration_wins():
+    data = datasets.theophylline().rename(columns={"ID": "Subject", "TIME": "time (h)", "AMT": "amount"})
+    assert noise_free(data).roles.columns == {
+        "id": "Subject",
+        "time": "time (h)",
+        "dv": "DV",
+        "amt": "amount",
+        "evid": "EVID",
+    }
+    with pytest.raises(InputError, match="'DV', 'Y'"):
+        noise_free(data.assign(Y=1))
+    assert noise_free(data.assign(Y=1), roles=trials.Roles(dv="Y")).roles.dv == "Y"
+    with pytest.raises(InputError, match=r"observed value.*'LEVEL'"):
+        noise_free(data.rename(columns={"DV": "LEVEL"}))
+    with pytest.raises(InputError, match="2 columns are named"):
+        noise_free(pd.concat([data, data.DV], axis=1), roles=trials.Roles(dv="DV"))
+
+
+def test_preflight_matches_synpmx():
+    for row in reference("preflight").itertuples():
+        outlook = trials.preflight(trials.Priors(trials.Prior((row.low, row.high), "s")), row.epsilon, row.n_subjects)
+        assert (outlook.d, outlook.verdict) == (row.d, row.verdict)
+        assert [outlook.f, outlook.table.expected_fold_error[0]] == pytest.approx(
+            [row.f, row.expected_fold_error], 1e-9
+        )
+
+
+def test_preflight_errors_match_an_independent_simulation():
+    for size, epsilon, expected in [(12, 0.1, [0.64, 1.36]), (12, 1, [0.22, 0.64]), (90, 1, [0.034, 0.097])]:
+        table = trials.preflight(PRIORS, epsilon, size).table
+        assert table.filter(like="error_").iloc[0].tolist() == pytest.approx([*expected, 0.64], rel=0.08)
+
+
+def test_only_budgeted_covariates_enter_d():
+    covariates = {"WT": trials.Covariate(range=(1, 2), source="s"), "AGE": trials.Covariate.bootstrap()}
+    assert trials.preflight(PRIORS, 1, 12, covariates).d == 3
