@@ -1,7 +1,6 @@
 """Read a column's cells as numbers or as codes, each cell on its own and whatever the column's dtype."""
 
 from decimal import Decimal
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -12,6 +11,7 @@ from pmxnoise.errors import InputError
 from pmxnoise.numerics import Floats, Ints
 
 NUMBER = r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?"
+_NUMBERS = (int, float, Decimal, np.integer, np.floating)
 NO_VALUE = ("", ".", "-", "na", "n/a", "#n/a", "nan", "null", "none")
 
 
@@ -61,7 +61,7 @@ def as_codes(values: pd.Series) -> tuple[Ints, pd.Series]:
     >>> index.tolist(), codes.tolist()
     ([0, 0, 0, 1, -1], ['123', '0123'])
     """
-    index, distinct = pd.factorize(as_text(values) if values.dtype == object else values)
+    index, distinct = factorized(as_text(values) if values.dtype == object else values)
     codes = pd.Series(distinct)
     if codes.dtype.kind == "f" and ((codes % 1 == 0) & (codes.abs() < 2**63)).all():
         codes = codes.astype("int64")
@@ -70,6 +70,18 @@ def as_codes(values: pd.Series) -> tuple[Ints, pd.Series]:
     codes = as_text(codes).str.replace(r"^(-?[0-9]+)\.0$", r"\1", regex=True)
     merged, distinct = pd.factorize(codes.where(codes != ""))
     return np.append(merged, -1)[index], pd.Series(distinct, dtype="str")
+
+
+def factorized(values: Any) -> tuple[Ints, Any]:
+    """Number the distinct values, in no promised order, and list them."""
+    if values.dtype == np.int64 and len(values) and int(values.max()) - int(low := values.min()) < 2 * len(values):
+        # For integers that lie close together, a lookup table is several times quicker than hashing.
+        offsets = np.asarray(values) - low
+        present = np.zeros(offsets.max() + 1, bool)
+        present[offsets] = True
+        return (np.cumsum(present) - 1).take(offsets), np.flatnonzero(present) + low
+    index, distinct = pd.factorize(values)
+    return index, distinct
 
 
 def matching(values: pd.Series, labels: Any) -> Ints:
@@ -91,8 +103,10 @@ def spelled(cell: Any) -> str:
         return cell.encode(errors="replace").decode()
     if isinstance(cell, bytes):
         return cell.decode(errors="replace")
+    if isinstance(cell, bool | np.bool_):
+        return str(cell)
     if pd.isna(cell) is True:
         return ""
-    if isinstance(cell, Real | Decimal | np.bool_) and -1e300 < cell < 1e300:
-        return str(int(cell)) if cell == int(cell) else repr(float(cell))  # type: ignore[call-overload]
+    if isinstance(cell, _NUMBERS) and -1e300 < cell < 1e300:
+        return str(int(cell)) if cell == int(cell) else repr(float(cell))
     return str(cell)

@@ -39,7 +39,7 @@ _active: list[_Hooks] = []
 
 def load(shell: Any) -> None:
     hooks = _Hooks(shell, warnings.showwarning, shell._showtraceback)
-    warnings.showwarning, shell._showtraceback = hooks.warning, hooks.traceback  # type: ignore[assignment]
+    warnings.showwarning, shell._showtraceback = hooks.warning, hooks.traceback
     shell.register_magic_function(status, "line", "pmxnoise")
     _active.append(hooks)
 

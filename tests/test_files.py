@@ -49,6 +49,11 @@ def test_encodings(saved, encoding):
     assert tables.read_table(saved(text, encoding=encoding)).région[1] == "Provence-Alpes-Côte d'Azur"
 
 
+def test_another_code_page(saved):
+    path = saved("miasto;y\nŁódź;1\n", encoding="cp1250")
+    assert tables.read_table(path, encoding="cp1250").miasto[0] == "Łódź"
+
+
 def test_binary_formats(saved, tmp_path):
     clean = trials.read_events(saved(CLEAN))
     clean.to_parquet(tmp_path / "a.parquet")

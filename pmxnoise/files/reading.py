@@ -13,10 +13,12 @@ from pmxnoise.files.layout import Sheet, from_rows, from_text
 from pmxnoise.saving import Location, as_path
 
 MAX_FILE_BYTES = 4_000_000_000
+# Left to choose among all code pages, the detector misreads short tables, and a misread identifier changes its key.
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 
 
-def read_sheet(location: Location, sheet: str | None = None, expected: Collection[str] = ()) -> Sheet:
+def read_sheet(location: Location, sheet: str | None, encoding: str | None, expected: Collection[str] = ()) -> Sheet:
     """Find the table in a file. `expected` holds lower-case column names that give the header away."""
     path = _existing(location)
     ending = path.suffix.lower()
@@ -30,7 +32,7 @@ def read_sheet(location: Location, sheet: str | None = None, expected: Collectio
             import pyreadstat
 
             return Sheet(pyreadstat.read_xport(str(path))[0], typed=True)
-        return from_text(read_text(path), expected)
+        return from_text(read_text(path, encoding), expected)
     except PmxnoiseError as error:
         raise FileError(f"{path.name}: {error}") from None
     except MemoryError:
@@ -40,13 +42,16 @@ def read_sheet(location: Location, sheet: str | None = None, expected: Collectio
         raise FileError(f"{path.name} is damaged or is not a {ending} file ({type(error).__name__}).") from None
 
 
-def read_text(location: Location) -> str:
-    """A file's text, in whatever encoding it was saved."""
+def read_text(location: Location, encoding: str | None) -> str:
+    """A file's text."""
     from charset_normalizer import from_bytes
 
-    match = from_bytes(read_bytes(location)).best()
+    match = from_bytes(read_bytes(location), threshold=1, cp_isolation=[encoding] if encoding else _ENCODINGS).best()
     if match is None:
-        raise FileError("This is not a text file. Excel, Parquet and SAS transport files need their usual ending.")
+        raise FileError(
+            "This is not a text file, or it needs another encoding=. "
+            "Excel, Parquet and SAS transport files need their usual ending."
+        )
     return str(match)
 
 
@@ -71,7 +76,7 @@ def _workbook_rows(path: Path, sheet: str | None) -> list[list[str]]:
 
     with CalamineWorkbook.from_path(str(path)) as book:
         names = book.sheet_names if sheet is None else [checks.choice("sheet", sheet, book.sheet_names)]
-        sheets: dict[str, Any] = {name: book.get_sheet_by_name(name) for name in names}
+        sheets: dict[str, Any] = {name: book.get_sheet_by_name(name, load_merged_cells=False) for name in names}
         tables = [name for name, found in sheets.items() if found.height > 1 and found.width > 1] or names[:1]
         if len(tables) > 1:
             raise FileError(f"Several sheets hold a table: {checks.listing(tables)}. Choose one with sheet=.")

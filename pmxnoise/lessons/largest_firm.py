@@ -48,7 +48,7 @@ def game(params: Params | None) -> Explorer:
         )
         # The edges fall on ±beta, so that each bar is wholly a hit or wholly a miss.
         width = beta / max(round(beta / 0.04), 1)
-        rows = charts.histogram(error, width * np.arange(-round(1.2 / width), round(1.8 / width) + 1))
+        rows = charts.histogram(error, width * np.arange(-round(1.2 / width), round(1.8 / width) + 1, dtype=float))
         rows["group"] = np.where(np.abs(rows["low"] + rows["high"]) < 2 * beta, "hit", "miss")
         options = {"groups": ("miss", "hit"), "x_title": "Error of the guess", "x_format": "+.0%"}
         frames = {"rows": rows, "mark": pd.DataFrame({"at": [0.0]})}

@@ -9,6 +9,7 @@ from pmxnoise.display import Notice, counted, percent
 from pmxnoise.display.explorer import Explorer, Scene, ladder, menu, slider
 from pmxnoise.display.figure import Figure
 from pmxnoise.lessons import charts
+from pmxnoise.numerics import Floats
 from pmxnoise.privacy import neighbours
 from pmxnoise.privacy.backend import UNIT
 from pmxnoise.privacy.budget import exact
@@ -65,8 +66,9 @@ def game(epsilon: float) -> Explorer:
     return Explorer("Was this subject in the study?", scene, controls)
 
 
-def _figure(seen: np.ndarray, mystery: float) -> Figure:
-    edges = np.linspace(*np.quantile(seen, [0.005, 0.995]), 46)
+def _figure(seen: Floats, mystery: float) -> Figure:
+    low, high = np.quantile(seen, [0.005, 0.995])
+    edges = np.linspace(low, high, 46)
     rows = pd.concat(
         charts.histogram(values, edges).assign(group=name) for name, values in zip(_STUDIES, seen, strict=True)
     )

@@ -73,7 +73,7 @@ def _likelihood(a: Floats, b: Floats, m: Floats) -> Floats:
 def _edges_around(centre: Floats, width: Floats, cells: int) -> Floats:
     """Cells over [0, 1] that are finest at the posterior's peak, however narrow it is."""
     start, stop = np.arcsinh(-centre / width), np.arcsinh((1 - centre) / width)
-    return np.clip(centre + width * np.sinh(start + (stop - start) * np.linspace(0, 1, cells + 1)), 0, 1)
+    return np.asarray(centre + width * np.sinh(start + (stop - start) * np.linspace(0, 1, cells + 1))).clip(0, 1)
 
 
 def _quantile(edges: Floats, mass: Floats, level: float) -> Floats:

@@ -59,7 +59,7 @@ class Assessment(Shown):
 
 
 def utility(outcome: Outcome, params: Params, by: list[pd.Series], thresholds: Any) -> Assessment:
-    limits = checks.numbers("thresholds", thresholds, at_least=0) if checks.as_list(thresholds) else []
+    limits = checks.numbers("thresholds", thresholds, at_least=0) if checks.as_list(thresholds) else np.zeros(0)
     rows = outcome.published
     loss = 100 * np.abs(outcome.deviation(rows))
     expected = 100 * loss_expectation(outcome.rho[rows], *params._noise())

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from pmxnoise import checks
-from pmxnoise.columns import as_codes
+from pmxnoise.columns import as_codes, factorized
 from pmxnoise.errors import InputError
 from pmxnoise.numerics import Ints
 
@@ -67,21 +67,24 @@ class Layout:
         """The cell one level up in one dimension, or -1."""
         above = [*self.nodes]
         above[index] = self.dimensions[index].parent[self.nodes[index]]
-        both = combined([np.concatenate(pair) + 1 for pair in zip(self.nodes, above, strict=True)])[0]
-        size = len(self.nodes[index])
-        # The cells themselves come first and are distinct, so each one's number is its row.
-        return np.where(both[size:] < size, both[size:], -1)
+        numbers, examples = combined([np.concatenate(pair) for pair in zip(self.nodes, above, strict=True)])
+        own, wanted = np.split(numbers, 2)
+        row = np.full(len(examples), -1)
+        row[own] = np.arange(len(own))
+        return row[wanted]
 
 
 def combined(codes: list[Ints]) -> tuple[Ints, Ints]:
-    """Number the distinct combinations of non-negative codes in order of appearance, and give a row of each."""
-    key, capacity = codes[0], int(codes[0].max(initial=0)) + 1
-    for more in codes[1:]:
-        radix = int(more.max(initial=0)) + 1
-        if capacity * radix >= 2**63:
+    """Number the distinct combinations of codes (-1 or more), and give a row of each."""
+    key, capacity = np.zeros(len(codes[0]), np.int64), 1
+    for more in codes:
+        radix = int(more.max(initial=0)) + 2
+        if capacity * radix >= 2**62:
             key, capacity = pd.factorize(key)[0], len(key)
-        key, capacity = key * radix + more, capacity * radix
-    index, distinct = pd.factorize(key, size_hint=1024)
+        key *= radix
+        key += more
+        capacity *= radix
+    index, distinct = factorized(key)
     examples = np.zeros(len(distinct), np.int64)
     examples[index] = np.arange(len(index))
     return index, examples
@@ -90,7 +93,7 @@ def combined(codes: list[Ints]) -> tuple[Ints, Ints]:
 def read_dimensions(data: pd.DataFrame, by: list[list[str]]) -> tuple[list[Dimension], list[Ints], Ints]:
     """The dimensions, the leaves of each finest cell, and each record's finest cell."""
     coded = {name: as_codes(checks.column(data, name, "by")) for columns in by for name in columns}
-    finest, examples = combined([index + 1 for index, _ in coded.values()])
+    finest, examples = combined([index for index, _ in coded.values()])
     built = [_dimension({name: (coded[name][0][examples], coded[name][1]) for name in columns}) for columns in by]
     return [dimension for dimension, _ in built], [leaf for _, leaf in built], finest
 

@@ -13,7 +13,12 @@ from pmxnoise.saving import Location
 
 
 def read_table(
-    path: Location, *, text: Any = None, sheet: str | None = None, decimal: str | None = None
+    path: Location,
+    *,
+    text: Any = None,
+    sheet: str | None = None,
+    encoding: str | None = None,
+    decimal: str | None = None,
 ) -> pd.DataFrame:
     """Read delimited text, Excel, Parquet or SAS transport. Codes keep their leading zeros, and ``NA`` can be a code.
 
@@ -24,6 +29,8 @@ def read_table(
         Columns to keep as text even though they look like numbers, for example to merge them with a hierarchy.
     sheet : str, optional
         Needed only if several worksheets hold a table.
+    encoding : str, optional
+        Needed only for text that is not UTF-8, UTF-16 or Windows-1252.
     decimal : {".", ","}, optional
         Needed only if the numbers can be read in two ways, which is an error otherwise.
 
@@ -34,7 +41,7 @@ def read_table(
     >>> read_table(path).to_dict("records")
     [{'firm': '007', 'country': 'NA', 'turnover': 1250.5}]
     """
-    found, codes = read_sheet(path, sheet), checks.as_list(text)
+    found, codes = read_sheet(path, sheet, encoding), checks.as_list(text)
     for name in codes:
         checks.column(found.cells, name, "text")
     frame = with_numbers(found, decimal, codes, _is_code)
@@ -56,7 +63,7 @@ def _is_code(name: str, cells: pd.Series) -> bool:
     return bool(distinct.str.rstrip("0").nunique() < len(distinct))
 
 
-def read_hierarchy(path: Location, names: Any = None) -> pd.DataFrame:
+def read_hierarchy(path: Location, names: Any = None, *, encoding: str | None = None) -> pd.DataFrame:
     """Read a tau-Argus ``.hrc`` file into one row per finest code, with one text column per level.
 
     A branch that ends early repeats its last code, so that data can always be merged on the last column.
@@ -66,6 +73,8 @@ def read_hierarchy(path: Location, names: Any = None) -> pd.DataFrame:
     path : str or Path
     names : list of str, optional
         The columns, from coarse to fine; by default ``level_1``, ``level_2`` and so on.
+    encoding : str, optional
+        As for `read_table`.
 
     Examples
     --------
@@ -79,7 +88,9 @@ def read_hierarchy(path: Location, names: Any = None) -> pd.DataFrame:
     paths: list[list[str]] = []
     seen: set[str] = set()
     branch: list[str] = []
-    for number, line in enumerate(read_text(path).removeprefix("\ufeff").rstrip("\x1a").splitlines(), start=1):
+    for number, line in enumerate(
+        read_text(path, encoding).removeprefix("\ufeff").rstrip("\x1a").splitlines(), start=1
+    ):
         if not line.strip():
             continue
         code = line.lstrip("@ \t").strip()

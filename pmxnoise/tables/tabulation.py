@@ -10,14 +10,15 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from pmxnoise import checks
 from pmxnoise.columns import as_codes, numeric_column
 from pmxnoise.display import Card, Notice, Shown, counted
 from pmxnoise.errors import InputError, warn
 from pmxnoise.numerics import Floats, Ints
-from pmxnoise.tables.aggregation import KEY_MODULUS, Contributions, Sums, sum_cells
-from pmxnoise.tables.dimensions import Dimension, Layout, combined, read_dimensions
+from pmxnoise.tables.aggregation import KEY_MODULUS, batches, sum_groupings
+from pmxnoise.tables.dimensions import Dimension, Layout, read_dimensions
 from pmxnoise.tables.keys import MAX_CELLS
 from pmxnoise.tables.params import Params
 from pmxnoise.tables.perturbation import PerturbedTable, perturb
@@ -28,7 +29,7 @@ MAX_GROUPINGS = 1024
 _RESULTS = ("x1", "x2", "n_units", "ck")
 _RESERVED = (*_RESULTS, "rho", "rho2", "ck_nu", "ck_eps", "status")
 _QUIET_SECONDS = 1.5
-_HASH_BATCH = 100_000
+_HASH_BATCH = 20_000
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -132,28 +133,13 @@ def tabulate(
     nested = _checked_by(by, value, unit)
     amounts = _amounts(data, value, weight)
     dimensions, leaves, finest = read_dimensions(data, nested)
-    groupings = list(product(*(range(len(dimension.ancestors)) for dimension in dimensions)))
-    _refuse_too_large(dimensions, len(leaves[0]), groupings)
+    _refuse_too_large(dimensions, len(leaves[0]))
+    with _progress() as advance:
+        records = batches(amounts, *_hashed_units(data, unit, secret, advance), finest)
+        layout, sums = sum_groupings(records, dimensions, leaves, advance)
 
-    with _progress(2 * len(groupings)) as advance:
-        records, rows = _contributions(data, unit, amounts, secret, lambda share: advance(share * len(groupings)))
-        finest = finest[rows]
-        suspects: dict[tuple[int, ...], Ints] = {}
-        nodes, sums = [], []
-        for depths in groupings:
-            above = [each.ancestors[depth][leaf] for each, depth, leaf in zip(dimensions, depths, leaves, strict=True)]
-            cell, examples = combined(above)
-            coarser = [suspects[(*depths[:i], depth - 1, *depths[i + 1 :])] for i, depth in enumerate(depths) if depth]
-            fewest = min(coarser, key=len) if coarser else np.arange(len(rows))
-            found, shared = sum_cells(records, cell[finest], len(examples), fewest)
-            # Keeping one array for equal sets saves memory when every unit stays in one cell.
-            suspects[depths] = fewest if len(shared) == len(fewest) else shared
-            present = found.n_units > 0
-            nodes.append([node[examples[present]] for node in above])
-            sums.append([column[present] for column in found])
-            advance(1)
-
-    layout, frame = _assembled(dimensions, nodes, sums, value)
+    results = dict(zip((value, *_RESULTS), (*sums[:-1], sums.key / KEY_MODULUS), strict=True))
+    frame = pd.DataFrame({**layout.labels(), **results}, copy=False)
     cells = Cells(frame, layout, secret, value, unit, weight, indicator, int(np.isnan(amounts).sum()))
     if cells.n_missing:
         warn(cells._missing_text())
@@ -188,16 +174,16 @@ def _amounts(data: pd.DataFrame, value: str, weight: str | None) -> Floats:
     return amounts if weight is None else amounts * weights
 
 
-def _refuse_too_large(dimensions: list[Dimension], n_finest: int, groupings: list[tuple[int, ...]]) -> None:
-    sizes = [np.bincount(each.depth, minlength=len(each.ancestors)).tolist() for each in dimensions]
-    most = sum(min(n_finest, math.prod(size[depth] for size, depth in zip(sizes, g, strict=True))) for g in groupings)
+def _refuse_too_large(dimensions: list[Dimension], n_finest: int) -> None:
+    nodes_by_depth = [np.bincount(each.depth).tolist() for each in dimensions]
+    most = sum(min(n_finest, math.prod(counts)) for counts in product(*nodes_by_depth))
     checks.within_limit("possible cells", most, MAX_CELLS, "This cross is too large: use fewer or coarser dimensions.")
 
 
-def _contributions(
-    data: pd.DataFrame, unit: str, amounts: Floats, secret: Secret, advance: Callable[[float], None]
-) -> tuple[Contributions, Ints]:
-    """The records that count, in their fixed order, and their rows."""
+def _hashed_units(
+    data: pd.DataFrame, unit: str, secret: Secret, advance: Callable[[float], Any]
+) -> tuple[Ints, NDArray[np.uint64]]:
+    """Each record's unit, and each unit's hash."""
     index, identifiers = as_codes(checks.column(data, unit, "unit"))
     if (nameless := index < 0).any():
         raise InputError(
@@ -209,33 +195,14 @@ def _contributions(
         batch = identifiers.iloc[start : start + _HASH_BATCH].astype("binary[pyarrow]").to_numpy()
         hashes[start : start + _HASH_BATCH] = secret.unit_hashes(batch)
         advance(len(batch) / len(identifiers))
-    by_hash = np.argsort(hashes)
-    rank = np.empty(len(hashes), np.int64)
-    rank[by_hash] = np.arange(len(hashes))
-    rows = np.flatnonzero(np.abs(amounts) > 0)
-    rows = rows[np.argsort(amounts[rows])]
-    # One plain sort of packed integers is several times quicker than a sort on two keys.
-    packed = np.sort(rank[index[rows]] << 32 | np.arange(len(rows)))
-    rows, units = rows[packed & 0xFFFFFFFF], packed >> 32
-    return Contributions(units, (hashes[by_hash] % KEY_MODULUS).astype(np.int64)[units], amounts[rows]), rows
-
-
-def _assembled(
-    dimensions: list[Dimension], nodes: list[list[Ints]], sums: list[list[Any]], value: str
-) -> tuple[Layout, pd.DataFrame]:
-    positions = [np.concatenate(parts) for parts in zip(*nodes, strict=True)]
-    order = np.lexsort(positions[::-1])
-    layout = Layout(dimensions, [position[order] for position in positions])
-    found = Sums(*(np.concatenate(parts)[order] for parts in zip(*sums, strict=True)))
-    results = dict(zip((value, *_RESULTS), found._replace(key=found.key / KEY_MODULUS), strict=True))  # type: ignore[arg-type]
-    return layout, pd.DataFrame({**layout.labels(), **results}, copy=False)
+    return index, hashes
 
 
 @contextmanager
-def _progress(total: int) -> Iterator[Callable[[float], Any]]:
-    """A bar that appears only if the work turns out to be long."""
+def _progress() -> Iterator[Callable[[float], Any]]:
+    """A bar that appears only if the work turns out to be long. Hashing and summing each advance it by 1."""
     from tqdm import tqdm
 
     shape = "{desc} {percentage:3.0f}% |{bar}| {remaining} left"
-    with tqdm(total=total + 1e-6, desc="Tabulating", bar_format=shape, delay=_QUIET_SECONDS, leave=False) as bar:
+    with tqdm(total=2.001, desc="Tabulating", bar_format=shape, delay=_QUIET_SECONDS, leave=False) as bar:
         yield bar.update

@@ -135,7 +135,8 @@ def audit(
     }
     claims = {WHOLE: float(total), **dict.fromkeys(scores, share)}
     scores[WHOLE] = list(np.sum(list(scores.values()), axis=0).round(7))
-    attacks = {query: neighbours.attack(*scores[query], (1 - confidence) / len(claims)) for query in claims}
+    error_rate = (1 - confidence) / len(claims)
+    attacks = {query: neighbours.attack(out, inside, error_rate) for query, (out, inside) in scores.items()}
     return Audit(_table(claims, attacks), method, runs, confidence)
 
 

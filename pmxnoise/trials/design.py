@@ -130,7 +130,7 @@ class TrialDesign(Shown):
         if self.dose_times is not None:
             return np.array(self.dose_times)
         listed = len(_per_item(self.dose_escalation, 1)[0] or ()) if self.dose_escalation else self.n_doses
-        return np.arange(listed) * self.dose_interval
+        return np.arange(listed, dtype=float) * self.dose_interval
 
     def amounts(self, cohort: int) -> Floats:
         """A cohort's doses."""

@@ -182,7 +182,7 @@ class Generator:
             name: covariate.draw(rng, n_subjects).array.take(subject) for name, covariate in self.covariates.items()
         }
         subject += 1
-        return pd.DataFrame({self.roles.id: subject, **columns, **drawn}, copy=False)
+        return pd.DataFrame({self.roles.columns["id"]: subject, **columns, **drawn}, copy=False)
 
     def _observations(self, counts: Ints, rng: np.random.Generator) -> tuple[Floats, Floats]:
         template = self._template
@@ -201,6 +201,9 @@ class Generator:
         flag = is_dose.astype(np.int64)
         doses = np.array([design.amounts(cohort)[template.occasion] for cohort in range(len(counts))])
 
+        def zeros() -> Ints:
+            return np.zeros(time.shape, np.int64)
+
         def by_cohort(values: Floats) -> Floats:
             return np.repeat(values, counts, axis=0)
 
@@ -213,12 +216,14 @@ class Generator:
             "amt": lambda: by_cohort(doses * is_dose),
             "rate": lambda: by_cohort(doses * is_dose / design.duration) if design.duration else np.zeros(time.shape),
             "duration": lambda: design.duration * is_dose,
-            **dict.fromkeys(("addl", "ii", "ss"), lambda: np.zeros(time.shape, np.int64)),
+            "addl": zeros,
+            "ii": zeros,
+            "ss": zeros,
             "evid": lambda: flag,
             "cmt": lambda: np.where(is_dose, 1, 2 if self.model.route == "oral" else 1),
             "dvid": lambda: np.where(is_dose, 2, template.endpoint),
             "mdv": lambda: flag,
-            "cens": lambda: censored.astype(np.int64) if self.lloq else np.zeros(time.shape, np.int64),
+            "cens": lambda: censored.astype(np.int64) if self.lloq else zeros(),
             "assigned_dose": lambda: by_cohort(doses),
         }
 

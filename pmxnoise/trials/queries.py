@@ -72,8 +72,10 @@ def exact_answers(plan: Plan, data: pd.DataFrame, events: Events) -> dict[str, I
         if covariate.levels:
             histogram = level_histogram(_levels(data[name], covariate, events.records)[counted], len(covariate.levels))
             answers[covariate_query(name)] = histogram if simplex else histogram[:-1]
-        else:
-            answers[covariate_query(name)] = summed(_range_positions(data[name], covariate, events.records)[counted])
+        elif covariate.range:
+            answers[covariate_query(name)] = summed(
+                _range_positions(data[name], *covariate.range, events.records)[counted]
+            )
     return answers
 
 
@@ -111,11 +113,12 @@ def _prior_positions(plan: Plan, events: Events) -> dict[str, Floats]:
     return positions
 
 
-def _range_positions(cells: pd.Series, covariate: Covariate, records: Records) -> Floats:
-    low, high = covariate.range or ()
+def _range_positions(cells: pd.Series, low: float, high: float, records: Records) -> Floats:
     values = as_numbers(cells)
     present = np.isfinite(values) & ~(np.isin(values, MISSING_CODES) & (values < low))
-    return (np.append(values, np.nan)[first_rows(present, records.subject, records.n_subjects)] - low) / (high - low)
+    first: Floats = np.append(values, np.nan)[first_rows(present, records.subject, records.n_subjects)]
+    # The bounds only keep the division from overflowing.
+    return np.asarray((first.clip(-1e100, 1e100) - low) / (high - low))
 
 
 def _levels(cells: pd.Series, covariate: Covariate, records: Records) -> Ints:

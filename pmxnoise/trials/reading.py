@@ -23,6 +23,7 @@ def read_events(
     roles: Roles | None = None,
     *,
     sheet: str | None = None,
+    encoding: str | None = None,
     decimal: str | None = None,
     dayfirst: bool | None = None,
     text: list[str] | None = None,
@@ -39,6 +40,8 @@ def read_events(
         Needed only for an ID or a clock time under an unusual name.
     sheet : str, optional
         Needed only if several worksheets hold a table.
+    encoding : str, optional
+        Needed only for text that is not UTF-8, UTF-16 or Windows-1252.
     decimal : {".", ","}, optional
     dayfirst : bool, optional
         Needed only if the file can be read in two ways, which is an error otherwise.
@@ -55,7 +58,7 @@ def read_events(
     1   1   1.5    NaN  4.75
     """
     declared = {} if roles is None else checks.instance("roles", roles, Roles).columns
-    found = read_sheet(path, sheet, KNOWN_NAMES | {name.lower() for name in declared.values()})
+    found = read_sheet(path, sheet, encoding, KNOWN_NAMES | {name.lower() for name in declared.values()})
     cells = found.cells
     if not found.typed:
         cells = cells[~cells.iloc[:, 0].str.startswith("#")]

@@ -53,7 +53,7 @@ class Records:
     def is_measured(self) -> Mask:
         """Observations with a usable value. A concentration cannot be negative."""
         impossible = np.isin(self.value, MISSING_CODES) | ((self.endpoint == PK) & (self.value < 0))
-        return self.is_observation & ~self.censored & ~np.isnan(self.value) & ~impossible
+        return np.asarray(self.is_observation & ~self.censored & ~np.isnan(self.value) & ~impossible)
 
 
 class _Cells:
@@ -190,4 +190,4 @@ def _mixed(subject: Ints, n_subjects: int, code: Ints, among: Mask) -> Mask:
     """The rows of subjects who have more than one code."""
     one_of_theirs = np.zeros(n_subjects + 1, np.int64)
     one_of_theirs[subject[among]] = code[among]
-    return among & (code != one_of_theirs[subject])
+    return np.asarray(among & (code != one_of_theirs[subject]))

@@ -108,6 +108,7 @@ def _windows(design: TrialDesign) -> tuple[Floats, Floats]:
 
 
 def _lognormal(rng: np.random.Generator, cv: float, shape: Any) -> Floats:
-    draws = rng.standard_normal(shape)
+    draws: Floats = rng.standard_normal(shape)
     draws *= np.sqrt(np.log1p(cv**2))
-    return np.exp(draws, out=draws)
+    np.exp(draws, out=draws)
+    return draws

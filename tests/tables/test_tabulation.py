@@ -9,7 +9,7 @@ import pytest
 from support import PARAMS, ROOT, SECRET, everything_shown, outside_file
 
 from pmxnoise import InputError, PmxnoiseWarning, datasets, tables
-from pmxnoise.tables import tabulation
+from pmxnoise.tables import aggregation, tabulation
 
 BY = [["section", "division"], "region"]
 
@@ -38,7 +38,8 @@ def unit_key(identifier):
 
 
 @pytest.mark.parametrize("seed", range(8))
-def test_against_brute_force(seed):
+def test_against_brute_force(seed, monkeypatch):
+    monkeypatch.setattr(aggregation, "_BATCH_RECORDS", 30 if seed < 4 else 1000)
     data = register(seed, signed=seed % 2)
     parts = defaultdict(lambda: defaultdict(list))
     for row in data.fillna("?").itertuples():
@@ -56,7 +57,8 @@ def test_against_brute_force(seed):
     assert all(found[cell] == pytest.approx(expected[cell], rel=1e-12) for cell in expected)
 
 
-def test_published_values_depend_on_the_contributions_alone():
+def test_published_values_depend_on_the_contributions_alone(monkeypatch):
+    monkeypatch.setattr(aggregation, "_BATCH_RECORDS", 500)
     data = register(1, 3000)
     base = published(data)
     cancelling = data[:4].assign(firm=-1, section=0, division=0, region="N", y=[0.1, 0.2, -0.1, -0.2])

@@ -1,0 +1,170 @@
+"""Every public feature through each interface, on small, large and ten-times-larger inputs."""
+
+import itertools
+import tempfile
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import altair as alt
+import numpy as np
+import pandas as pd
+import vl_convert
+
+from benchmarks import workloads as w
+from benchmarks.baselines import duckdb_rollup, plain_hash_loop, register
+from pmxnoise import lessons, tables, trials
+
+
+class Case(NamedTuple):
+    """`baseline` is a name and its seconds."""
+
+    name: str
+    work: Any
+    baseline: tuple[str, float] | None = None
+
+
+def timed(name, work):
+    return name, w.seconds(work, 1)
+
+
+def plain_chart():
+    rows = pd.DataFrame({"x": np.arange(200), "y": np.random.default_rng().random(200)})
+    return vl_convert.vegalite_to_svg(alt.Chart(rows).mark_line().encode(x="x", y="y").to_dict())
+
+
+def views(**things):
+    baseline = timed("one plain Altair line", plain_chart)
+    return [Case(f"view: {name}", thing._repr_html_, baseline) for name, thing in things.items()]
+
+
+def moves(name, explorer, control):
+    slider = explorer.controls[control]
+    positions = itertools.cycle(range(len(slider.options))[::-1])
+    return Case(
+        f"explorer: {name}",
+        lambda: setattr(slider, "index", next(positions)),
+        timed("one plain Altair line", plain_chart),
+    )
+
+
+def files(name, export, read, frame, folder, endings):
+    pandas_io = {
+        "csv": (pd.DataFrame.to_csv, pd.read_csv),
+        "parquet": (pd.DataFrame.to_parquet, pd.read_parquet),
+        "xlsx": (pd.DataFrame.to_excel, pd.read_excel),
+    }
+    for ending in endings:
+        path, (pandas_write, pandas_read) = folder / f"file.{ending}", pandas_io[ending]
+        yield Case(
+            f"write {name} .{ending}",
+            lambda p=path: export(p),
+            timed("pandas", lambda p=path, f=pandas_write: f(frame, p, index=False)),
+        )
+        yield Case(
+            f"read {name} .{ending}", lambda p=path: read(p), timed("pandas", lambda p=path, f=pandas_read: f(p))
+        )
+
+
+def trials_cases(size, folder):
+    study, simulating = w.study(size), ("rxode2", w.rxode2_seconds(size))
+    data, release = study.data, w.calibrate(study.data)
+    yield Case("generate", lambda: w.study(size), simulating)
+    yield Case("calibrate", lambda: w.calibrate(data), simulating)
+    yield Case("predict", lambda: w.MODEL.predict(data), simulating)
+    yield Case("validate", lambda: trials.validate(data, model=w.MODEL), simulating)
+    yield Case("compare", lambda: study.compare(data), simulating)
+    yield from views(release=release, study=study, validation=trials.validate(data), comparison=study.compare(data))
+    yield moves("release", release.explore(), "seed")
+    yield from files("study", study.export, trials.read_events, data, folder, ("csv", "parquet"))
+
+
+def table_cases(size, folder):
+    cells = w.cells(size)
+    table, hashing = w.perturb(cells), timed("hash loop", lambda: plain_hash_loop(cells["ck"].to_numpy()))
+    yield Case("perturb", lambda: w.perturb(cells), hashing)
+    yield Case("publish", lambda: table.publish("stratum"), hashing)
+    yield Case("assess_utility", lambda: table.assess_utility("stratum"), hashing)
+    yield Case("assess_risk", lambda: table.assess_risk("II", by="stratum"), hashing)
+    yield Case("plot_impact", lambda: table.plot_impact()._repr_html_(), hashing)
+    yield from views(table=table, assessment=table.assess_utility("stratum"))
+    endings = ("csv", "parquet", "xlsx")[: 3 if size <= 100_000 else 2]
+    yield from files(
+        "table",
+        lambda path: table.export(path, "stratum"),
+        tables.read_table,
+        table.publish("stratum"),
+        folder,
+        endings,
+    )
+
+
+def register_cases(size, folder):
+    records = register(size, seed=None)
+    cells = w.tabulate(records)
+    table, rollup = cells.perturb(w.PARAMS), timed("DuckDB rollup", lambda: duckdb_rollup(records))
+    yield Case("tabulate", lambda: w.tabulate(records), rollup)
+    yield Case("linked risk", lambda: table.assess_risk("linked"), rollup)
+    yield Case(
+        "two_promises", lambda: lessons.two_promises(records, "group", "turnover", "firm", w.PARAMS, 1, 1e4), rollup
+    )
+    yield from views(cells=cells)
+
+
+def grid_cases(size, folder):
+    candidates = np.linspace(0.05, 0.5, size)
+    grid, hashing = (
+        tables.calib_dominance(w.PARAMS, candidates),
+        timed("hash loop, 100 keys each", lambda: plain_hash_loop(np.repeat(candidates, 100))),
+    )
+    yield Case("calib_dominance", lambda: tables.calib_dominance(w.PARAMS, candidates).data, hashing)
+    yield Case("suggest_n", lambda: tables.suggest_n(w.PARAMS, candidates), hashing)
+    yield Case("calib_diff", lambda: tables.calib_diff(tau=candidates), hashing)
+    yield from views(
+        grid=grid, frontier=tables.suggest_n(w.PARAMS, candidates), differencing=tables.calib_diff(tau=candidates)
+    )
+    yield moves("grid", grid.explore(), "plot")
+
+
+def fixed_cases(size, folder):
+    release, ledger = w.calibrate(w.study(12).data), trials.Ledger(folder / "ledger", 100)
+    sizes = itertools.count(12)
+    yield Case("preflight and its view", lambda: trials.preflight(w.PRIORS, 1, next(sizes))._repr_html_())
+    yield Case("commit", lambda: tables.Params().commit_diff().commit_dominance(0.4, 4))
+    yield Case("audit", trials.audit)
+    yield Case(
+        "calibrate with a ledger",
+        lambda: trials.calibrate(w.study(12).data, w.MODEL, w.DESIGN, w.PRIORS, 1, ledger=ledger),
+    )
+    for name, thing in (("release", release), ("params", w.PARAMS)):
+        yield Case(f"save and load {name}", lambda t=thing: (t.save(folder / "a.json"), t.load(folder / "a.json")))
+    yield from views(model=w.MODEL, design=w.DESIGN, priors=w.PRIORS, params=w.PARAMS, ledger=ledger)
+    yield moves("priors", w.PRIORS.explore(), "epsilon")
+    yield moves("model", w.MODEL.explore(w.DESIGN), "factor")
+    yield moves("params", w.PARAMS.explore(), "n")
+    yield moves("neighbours", lessons.neighbours_game(), "epsilon")
+    yield moves("largest firm", lessons.largest_firm_game(), "rho")
+    yield moves("promises", lessons.explore_promises(w.PARAMS), "size")
+
+
+GROUPS = {
+    "subjects": (trials_cases, (12, 5000, 50_000)),
+    "cells": (table_cases, (100, 100_000, 1_000_000)),
+    "records": (register_cases, (1000, 300_000, 3_000_000)),
+    "values of sigma_nu": (grid_cases, (6, 500, 5000)),
+    "": (fixed_cases, (1,)),
+}
+
+
+def run():
+    for unit, (cases, sizes) in GROUPS.items():
+        results = {}
+        for size in sizes:
+            with tempfile.TemporaryDirectory() as folder:
+                for name, work, baseline in cases(size, Path(folder)):
+                    peak, took = w.peak_megabytes(work), w.seconds(work, 0.5)
+                    against, ratio = (baseline[0], f" ({took / baseline[1]:.2f}×)") if baseline else ("", "")
+                    results.setdefault(name, [against]).append(f"{w.digits(1000 * took, 2)} ms{ratio}, {peak:.0f} MB")
+        w.header("Feature", "Baseline", *(f"{size:,} {unit}" if unit else "Time and memory" for size in sizes))
+        for name, cells in results.items():
+            w.row(name, *cells, *[""] * (len(sizes) + 1 - len(cells)))
+        print()
