@@ -8,7 +8,7 @@ import pandas as pd
 
 
 def plain_hash_loop(keys: np.ndarray) -> list[bytes]:
-    """Format each key and take its two SHA-512 digests. dominoise takes at least 11 times as long on a million cells."""
+    """Format each key and take its two SHA-512 digests. dominoise takes 11 times as long or more on a million."""
     prefixes = [b"%.9f|turnover|sum|" % key for key in keys.tolist()]
     return [b"".join([hashlib.sha512(p + draw).digest() for p in prefixes]) for draw in (b"nu", b"epsilon")]
 

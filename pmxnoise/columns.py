@@ -74,12 +74,12 @@ def as_codes(values: pd.Series) -> tuple[Ints, pd.Series]:
 
 def factorized(values: Any) -> tuple[Ints, Any]:
     """Number the distinct values, in no promised order, and list them."""
-    if values.dtype == np.int64 and len(values) and int(values.max()) - int(low := values.min()) < 2 * len(values):
-        # For integers that lie close together, a lookup table is several times quicker than hashing.
-        offsets = np.asarray(values) - low
-        present = np.zeros(offsets.max() + 1, bool)
-        present[offsets] = True
-        return (np.cumsum(present) - 1).take(offsets), np.flatnonzero(present) + low
+    if values.dtype == np.int64 and len(values) and values.min() >= 0 and (top := values.max()) < 2 * len(values):
+        # For small integers, a lookup table is several times quicker than hashing.
+        present = np.zeros(top + 1, bool)
+        present[np.asarray(values)] = True
+        numbering: Any = np.cumsum(present, dtype=np.int32) - 1
+        return numbering.take(np.asarray(values)), np.flatnonzero(present)
     index, distinct = pd.factorize(values)
     return index, distinct
 

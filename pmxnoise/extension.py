@@ -1,5 +1,6 @@
 """``%load_ext pmxnoise``: short notices in place of tracebacks, and the ``%pmxnoise`` magic."""
 
+import textwrap
 import warnings
 from dataclasses import dataclass, replace
 from typing import Any
@@ -30,7 +31,7 @@ class _Hooks:
     def traceback(self, kind: type[BaseException], error: BaseException, lines: list[str]) -> None:
         # The cell still fails, so "Run All" stops; only the traceback's text is replaced.
         if issubclass(kind, PmxnoiseError):
-            lines = [f"\x1b[1;31m{kind.__name__}\x1b[0m: {error}"]
+            lines = [f"\x1b[1;31m{kind.__name__}\x1b[0m", *textwrap.wrap(str(error), 88, break_long_words=False)]
         self.showtraceback(kind, error, lines)
 
 
@@ -62,7 +63,7 @@ def status(line: str = "") -> Card:
         title="pmxnoise in this kernel",
         lead=f"This kernel has spent ε = {float(spent):g} in {counted(sum(a.fits for a in accounts), 'fit')}.",
         facts={
-            "Backend": f"OpenDP {backend.version}" if backend.available else "not available",
+            "Backend": "OpenDP, working" if backend.available else "not available",
             "Acknowledged": "yes" if backend.acknowledged else "no: call trials.enable_dp_engines()",
         },
         tables=[Table("By study", pd.DataFrame(rows, columns=["study", "fits", "epsilon"]))] if rows else [],

@@ -116,6 +116,7 @@ def test_figures_hold_valid_altair_charts():
 
 
 def test_heavy_libraries_load_on_first_use():
-    code = "import sys; from pmxnoise import datasets, lessons, tables, trials; repr(tables.calib_dominance()); print(*sys.modules)"
+    code = "import sys; from pmxnoise import datasets, lessons, tables, trials; "
+    code += "repr(tables.calib_dominance()); print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     assert not {"altair", "ipywidgets", "opendp", "vl_convert", "scipy.stats", "scipy.optimize"} & set(loaded)

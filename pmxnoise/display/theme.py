@@ -5,6 +5,8 @@ from typing import Any
 BLUE, ORANGE, GREEN, RED, PURPLE, SKY = "#0072b2", "#e69f00", "#009e73", "#d55e00", "#cc79a7", "#56b4e9"
 GREY, PALE, INK = "#777777", "#e3e8ee", "#222222"
 WIDTH, HEIGHT = 560, 240
+# Ticks for a log axis, which otherwise draws nine lines to a decade.
+DECADES = [10.0**power for power in range(-9, 19)]
 
 _LABELS = {"labelFontSize": 12, "titleFontSize": 13, "titleFontWeight": "normal", "labelColor": INK, "titleColor": INK}
 

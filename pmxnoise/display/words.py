@@ -42,5 +42,5 @@ def series(values: Iterable[float], most: int = 12) -> str:
 
 
 def noisy(text: str) -> str:
-    """Mark text that depends on privacy noise, and so differs from run to run."""
+    """Mark text that differs from run to run, as all that depends on privacy noise does."""
     return f"{NOISY_START}{text}{NOISY_END}"

@@ -6,7 +6,7 @@ import altair as alt
 import numpy as np
 import pandas as pd
 
-from pmxnoise.display.theme import BLUE, HEIGHT, INK, ORANGE, WIDTH
+from pmxnoise.display.theme import BLUE, DECADES, HEIGHT, INK, ORANGE, WIDTH
 from pmxnoise.numerics import Floats
 
 
@@ -35,9 +35,7 @@ def promises(rows: Any, promises: tuple[str, ...], per_cell: bool) -> Any:
     base = alt.Chart(rows).encode(color=colour).properties(width=WIDTH // 2 - 10, height=HEIGHT - 30)
     base = base.mark_circle(size=30, opacity=0.7) if per_cell else base.mark_line()
     rho = alt.X("rho:Q", title="Dominance ρ", scale={"domain": [0, 1]})
-    size = alt.X(
-        "total:Q", title="Cell total (log scale)", scale={"type": "log"}, axis={"format": "~s", "tickCount": 4}
-    )
-    loss = alt.Y("loss:Q", title="Mean loss (log scale)", scale={"type": "log"}, axis={"format": ",~%", "tickCount": 4})
+    size = alt.X("total:Q", title="Cell total (log scale)").scale(type="log").axis(format="~s", values=DECADES)
+    loss = alt.Y("loss:Q", title="Mean loss (log scale)").scale(type="log").axis(format=",.4~%", values=DECADES)
     risk = alt.Y("risk:Q", title="Scenario I risk", scale={"domain": [0, 1]}, axis={"format": ".0%"})
     return alt.hconcat(base.encode(x=size if per_cell else rho, y=loss), base.encode(x=rho, y=risk), spacing=30)

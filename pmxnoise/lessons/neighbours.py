@@ -72,7 +72,7 @@ def _figure(seen: Floats, mystery: float) -> Figure:
     rows = pd.concat(
         charts.histogram(values, edges).assign(group=name) for name, values in zip(_STUDIES, seen, strict=True)
     )
-    options = {"groups": _STUDIES, "x_title": "The released sum (averaged over the fits)", "x_format": "~g"}
+    options = {"groups": _STUDIES, "x_title": "The released sum (averaged over the fits)", "x_format": ",.4~f"}
     frames = {"rows": rows, "mark": pd.DataFrame({"at": [mystery]})}
     note = "Two simulated studies that differ by one extreme subject. The noise is simulated with NumPy."
     return Figure("Releases from two neighbouring studies", charts.histograms, frames, options, note)

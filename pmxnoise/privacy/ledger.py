@@ -44,10 +44,12 @@ class BudgetFile:
                 "A ledger's budget cannot change."
             )
 
-    def spends(self) -> list[Spend]:
+    def spends(self, latest: int = -1) -> list[Spend]:
+        """The latest entries, or by default all of them, oldest first."""
         with self._transaction(writing=False) as db:
-            rows = db.execute("SELECT number, time, epsilon, purpose, result FROM spends ORDER BY number").fetchall()
-            return [Spend(number, time, Fraction(epsilon), *rest) for number, time, epsilon, *rest in rows]
+            query = "SELECT number, time, epsilon, purpose, result FROM spends ORDER BY number DESC LIMIT ?"
+            rows = db.execute(query, (latest,)).fetchall()
+            return [Spend(number, time, Fraction(epsilon), *rest) for number, time, epsilon, *rest in reversed(rows)]
 
     def spent(self) -> Fraction:
         with self._transaction(writing=False) as db:

@@ -57,8 +57,8 @@ def batches(amounts: Floats, units: Ints, hashes: NDArray[np.uint64], finest_cel
         order = np.flatnonzero(np.abs(values) > 0)
         order = order[np.argsort(values[order])]
         order = order[np.argsort((unit[order] % 2**bits).astype(np.uint16), kind="stable")]
-        unit = unit[order].astype(np.int64)
-        return Batch(unit, keys[unit], values[order], finest_cell[rows[order]])
+        owner = unit[order].astype(np.int64)
+        return Batch(owner, keys[owner], values[order], finest_cell[rows[order]])
 
     with ThreadPoolExecutor(2) as pool:
         return list(pool.map(ordered, np.split(np.argsort(batch, kind="stable"), np.cumsum(np.bincount(batch))[:-1])))
@@ -72,11 +72,18 @@ def sum_groupings(
     # Records can share a unit and a cell only if they do so in every coarser grouping, which leaves few suspects.
     shared: dict[tuple[int, ...], list[Ints]] = {}
     all_nodes, all_sums = [], []
+    # Counts and keys are exact, so they roll up from the finest cells. `_add` takes back the records that fall silent.
+    counts, keys = np.zeros((2, len(leaves[0])), np.int64)
+    for batch in records:
+        np.add.at(counts, batch.finest_cell, 1)
+        np.add.at(keys, batch.finest_cell, batch.key)
     for depths in groupings:
         nodes = [each.ancestors[depth][leaf] for each, depth, leaf in zip(dimensions, depths, leaves, strict=True)]
         cell, examples = combined(nodes)
         coarser = [shared[(*depths[:i], depth - 1, *depths[i + 1 :])] for i, depth in enumerate(depths) if depth]
         sums = Sums._make(np.zeros(len(examples), dtype) for dtype in (float, float, float, np.int64, np.int64))
+        np.add.at(sums.n_units, cell, counts)
+        np.add.at(sums.key, cell, keys)
         shared[depths] = []
         for batch, *known in zip(records, *coarser, strict=True):
             suspects = min(known, key=len) if known else np.arange(len(batch.unit))
@@ -106,12 +113,12 @@ def _add(sums: Sums, batch: Batch, cell: Ints, suspects: Ints) -> Ints:
     merged[np.abs(merged) <= _CANCELLED * np.bincount(run, np.abs(parts))] = 0
     value[shared] = 0
     value[shared[starts]] = merged
-    counts = (value != 0).astype(np.int64)
+    silent = shared[value[shared] == 0]
 
     np.add.at(sums.total, cell, value)
-    np.add.at(sums.n_units, cell, counts)
-    np.add.at(sums.key, cell, batch.key * counts)
-    contenders = np.flatnonzero(np.abs(value) >= np.abs(sums.x2.take(cell)))
+    np.subtract.at(sums.n_units, cell[silent], 1)
+    np.subtract.at(sums.key, cell[silent], batch.key[silent])
+    contenders = np.flatnonzero((np.abs(value) >= np.abs(sums.x2.take(cell))) & (value != 0))
     _keep_two_largest(sums, cell[contenders], value[contenders])
     return suspects if len(shared) == len(suspects) else shared
 

@@ -9,21 +9,36 @@ import pandas as pd
 
 from pmxnoise import checks
 from pmxnoise.columns import as_text
-from pmxnoise.display import Card, Shown, Table, counted, percent
+from pmxnoise.display import Card, Notice, Shown, Table, counted, percent
 from pmxnoise.numerics import Floats, Ints
 from pmxnoise.tables.loss import loss_expectation
 from pmxnoise.tables.params import Params
 from pmxnoise.tables.risk import risk_prule
 
+_HEADINGS = {
+    "n_cells": "cells",
+    "mean_abs_dev": "mean",
+    "median_abs_dev": "median",
+    "q90_abs_dev": "90th centile",
+    "max_abs_dev": "largest",
+    "rmse_rel": "RMS",
+    "theo_mean_abs": "mean in theory",
+    "observed_pct": "observed hits (%)",
+    "theo_mean": "mean risk in theory",
+    "theo_max": "worst risk in theory",
+}
+_PROBE_CELLS = 10_000
+
 
 @dataclass(frozen=True)
 class Outcome:
-    """One entry per cell. All but `total` are NaN for a withheld cell."""
+    """One entry per cell. `rho`, `rho2` and `noisy` are NaN for a withheld cell. Cells with one key have one `draw`."""
 
     total: Floats
     rho: Floats
     rho2: Floats | None
     noisy: Floats
+    draw: Floats
 
     @property
     def published(self) -> Ints:
@@ -32,6 +47,11 @@ class Outcome:
     def deviation(self, rows: Ints) -> Floats:
         """The relative deviation Z, before flooring and rounding."""
         return (self.noisy[rows] - self.total[rows]) / self.total[rows]
+
+    def shares_draws(self, rows: Ints) -> bool:
+        """Whether so many of these cells share a draw that their averages are unsteady."""
+        probe = self.draw[rows[:_PROBE_CELLS]]
+        return len(np.unique(probe)) < 0.9 * len(probe)
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -49,13 +69,17 @@ class Assessment(Shown):
     data: pd.DataFrame
     _title: str
     _lead: str
+    _shares_draws: bool
     cells: pd.DataFrame | None = None
 
     def _card(self) -> Card:
-        tables = [Table("By group", self.data)]
+        shown = self.data.rename(columns=lambda name: _HEADINGS.get(name, name.replace("pct_above_", "% over ")))
+        tables = [Table("By group", shown)]
         if self.cells is not None and len(self.cells):
             tables.append(Table("Most exposed cells", self.cells, 6))
-        return Card(self._title, self._lead, tables=tables, confidential=True)
+        shared = "Many of these cells have the same contributors, and so the same draw. With fewer independent draws, "
+        notices = [Notice(f"{shared}what is observed can be far from theory.", "info")] * self._shares_draws
+        return Card(self._title, self._lead, notices=notices, tables=tables, confidential=True)
 
 
 def utility(outcome: Outcome, params: Params, by: list[pd.Series], thresholds: Any) -> Assessment:
@@ -82,7 +106,7 @@ def utility(outcome: Outcome, params: Params, by: list[pd.Series], thresholds: A
     if len(rows):
         observed, theory = percent(loss.mean() / 100), percent(expected.mean() / 100)
         lead = f"Cells moved by {observed} on average, where theory expects {theory}."
-    return Assessment(_labelled(data), "Observed loss, in percent", lead)
+    return Assessment(_labelled(data), "Observed loss, in percent", lead, outcome.shares_draws(rows))
 
 
 def direct_risk(outcome: Outcome, params: Params, by: list[pd.Series], scenario: str, beta: float) -> Assessment:
@@ -91,10 +115,12 @@ def direct_risk(outcome: Outcome, params: Params, by: list[pd.Series], scenario:
     # A cell without a second contributor has nothing to subtract.
     known = np.nan_to_num(outcome.rho2[rows]) if scenario == "II" and outcome.rho2 is not None else 0
     hit = np.abs(1 + outcome.deviation(rows) - known - rho) < beta * rho
-    return risk_report(hit, risk_prule(rho, known, *params._noise(), beta), by, rows, scenario, beta)
+    return risk_report(outcome, hit, risk_prule(rho, known, *params._noise(), beta), by, rows, scenario, beta)
 
 
-def risk_report(hit: Any, risk: Floats, by: list[pd.Series], rows: Ints, scenario: str, beta: float) -> Assessment:
+def risk_report(
+    outcome: Outcome, hit: Any, risk: Floats, by: list[pd.Series], rows: Ints, scenario: str, beta: float
+) -> Assessment:
     groups = _grouped({"hit": 100.0 * hit, "risk": risk}, by, rows)
     columns = {"n_cells": groups.size(), "observed_pct": groups["hit"].mean()}
     columns |= {"theo_mean": groups["risk"].mean(), "theo_max": groups["risk"].max()}
@@ -107,7 +133,7 @@ def risk_report(hit: Any, risk: Floats, by: list[pd.Series], rows: Ints, scenari
             f"and {percent(risk.max())} at worst."
         )
     data = _labelled(pd.DataFrame({"scenario": scenario, "beta": beta, **columns}))
-    return Assessment(data, f"Observed risk, scenario {scenario}", lead)
+    return Assessment(data, f"Observed risk, scenario {scenario}", lead, outcome.shares_draws(rows))
 
 
 def _grouped(values: Mapping[str, Floats], by: list[pd.Series], rows: Ints) -> Any:

@@ -83,11 +83,12 @@ def combined(codes: list[Ints]) -> tuple[Ints, Ints]:
             key, capacity = pd.factorize(key)[0], len(key)
         key *= radix
         key += more
+        key += 1
         capacity *= radix
     index, distinct = factorized(key)
     examples = np.zeros(len(distinct), np.int64)
-    examples[index] = np.arange(len(index))
-    return index, examples
+    examples[index] = np.arange(len(index), dtype=np.int32)
+    return index.astype(np.int64, copy=False), examples
 
 
 def read_dimensions(data: pd.DataFrame, by: list[list[str]]) -> tuple[list[Dimension], list[Ints], Ints]:

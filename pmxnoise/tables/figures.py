@@ -45,7 +45,7 @@ def impact(
     if colours is not None:
         labels = as_text(colours.iloc[rows[drawn]]).replace("", "(missing)").str.slice(0, 60)
         cells["colour"] = labels.where(labels.isin(labels.value_counts().index[:_MOST_COLOURS]), "(other)").array
-    sampled = f"{len(drawn):,} of {len(rows):,} cells are drawn. " * (len(drawn) < len(rows))
+    sampled = f"{len(drawn):,} of {len(rows):,} cells are drawn.\n" * (len(drawn) < len(rows))
     return Figure(
         "Deviation against dominance",
         charts.impact,
@@ -54,7 +54,6 @@ def impact(
             "alpha": checks.number("alpha", alpha, above=0, at_most=1),
             "colour_title": None if colours is None else str(colours.name),
         },
-        f"{sampled}\nBand: {percent(level)} of deviations, as promised. Lines: the promised mean. "
-        "Diamonds: the observed mean of all cells.",
+        f"{sampled}Band: the promised {percent(level)}. Lines: the promised mean. Diamonds: the observed mean.",
         confidential=True,
     )

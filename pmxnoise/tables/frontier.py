@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -31,22 +32,20 @@ class Frontier(Shown):
     """
 
     data: pd.DataFrame
+    _constant: Mapping[str, float]
+    _n_hopeless: int
 
     def _card(self) -> Card:
-        data = self.data
-        notices = [] if data["sigma_eps"].any() else [NO_DIFFERENCING_NOISE]
-        if hopeless := int(data["n_max"].isna().sum()):
-            notices.append(
-                Notice(f"For {counted(hopeless, 'setting')}, no n meets the ceiling. Raise sigma_nu.", "info")
-            )
-        settings = ["sigma_eps", "beta", "tau", "target"]
-        constant = [name for name in settings if data[name].min() == data[name].max()]
+        notices = [NO_DIFFERENCING_NOISE] if self._constant.get("sigma_eps") == 0 else []
+        if self._n_hopeless:
+            hopeless = counted(self._n_hopeless, "setting")
+            notices.append(Notice(f"For {hopeless}, no n meets the ceiling. Raise sigma_nu.", "info"))
         return Card(
             "Largest admissible n",
-            "A larger n spares cells of middling dominance; a larger sigma_nu allows it, at a cost where rho is 1.",
-            facts={name: f"{data[name].iloc[0]:.4g}" for name in constant},
+            "Up to n_max, the worst-case risk stays under its ceiling. The largest such n loses least.",
+            facts={name: f"{value:.4g}" for name, value in self._constant.items()},
             notices=notices,
-            tables=[Table("Frontier, with losses in percent", data.drop(columns=constant))],
+            tables=[Table("Frontier, with losses in percent", self.data.drop(columns=list(self._constant)))],
             footnote="Only scenario I is checked here. commit_dominance checks all three.",
         )
 
@@ -115,7 +114,9 @@ def suggest_n(
     at = np.stack([np.ones(len(nus)), 1 - betas])
     for name, loss in (("EZ", loss_expectation(at, nus, epses, n)), ("CI", loss_ci(at, nus, epses, n, level))):
         columns |= {f"{name}_rho1": 100 * loss[0], f"{name}_rho_dom": 100 * loss[1]}
-    return Frontier(pd.DataFrame(columns))
+    settings = ("sigma_eps", "beta", "tau", "target")
+    constant = {name: float(columns[name][0]) for name in settings if not np.ptp(columns[name])}
+    return Frontier(pd.DataFrame(columns), constant, int(np.isnan(columns["n_max"]).sum()))
 
 
 def _able_to_reach(rho: Floats, beta: float, target: float) -> Floats:

@@ -18,7 +18,7 @@ def linked_risk(
     """For each published cell with rho of at least 1 - beta, the worst of its margins."""
     rows = np.flatnonzero(outcome.rho >= 1 - beta)
     largest = (outcome.rho * outcome.total)[rows]
-    key = pd.factorize(frame["ck"])[0]
+    key = pd.factorize(outcome.draw)[0]
     risks, hits, margins = [], [], []
     for index, dimension in enumerate(layout.dimensions):
         parent = layout.parents(index)
@@ -43,7 +43,7 @@ def linked_risk(
     cells = (
         frame[layout.columns].iloc[rows].assign(**measures).sort_values("risk_linked", ascending=False, kind="stable")
     )
-    return replace(risk_report(hit, risk, by, rows, "linked", beta), cells=cells)
+    return replace(risk_report(outcome, hit, risk, by, rows, "linked", beta), cells=cells)
 
 
 def _margin_minus_siblings(

@@ -246,7 +246,8 @@ def perturb(
         )
     fingerprint = None if secret is None else checked_secret(secret).fingerprint
     settings = Settings(total, x1, x2, ck_var, indicator, operation, bool(reduce_key), int(key_digits), fingerprint)
-    return PerturbedTable(frame, Outcome(totals, rho, rho2, noisy), params, settings, withheld)
+    outcome = Outcome(totals, rho, rho2, noisy, drawn["ck_nu"].to_numpy())
+    return PerturbedTable(frame, outcome, params, settings, withheld)
 
 
 def _reduced(keys: Floats) -> Floats:

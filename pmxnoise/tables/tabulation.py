@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -132,11 +133,13 @@ def tabulate(
     indicator = str(value) if indicator is None else checks.text("indicator", indicator)
     nested = _checked_by(by, value, unit)
     amounts = _amounts(data, value, weight)
-    dimensions, leaves, finest = read_dimensions(data, nested)
-    _refuse_too_large(dimensions, len(leaves[0]))
-    with _progress() as advance:
-        records = batches(amounts, *_hashed_units(data, unit, secret, advance), finest)
-        layout, sums = sum_groupings(records, dimensions, leaves, advance)
+    with ThreadPoolExecutor(1) as pool, _progress() as advance:
+        # Hashing keeps the interpreter busy, and this is mostly NumPy's work, so the two run side by side.
+        reading = pool.submit(read_dimensions, data.copy(deep=False), nested)
+        units, hashes = _hashed_units(data, unit, secret, advance)
+        dimensions, leaves, finest = reading.result()
+        _refuse_too_large(dimensions, len(leaves[0]))
+        layout, sums = sum_groupings(batches(amounts, units, hashes, finest), dimensions, leaves, advance)
 
     results = dict(zip((value, *_RESULTS), (*sums[:-1], sums.key / KEY_MODULUS), strict=True))
     frame = pd.DataFrame({**layout.labels(), **results}, copy=False)

@@ -4,7 +4,7 @@ from typing import Any
 
 import altair as alt
 
-from pmxnoise.display.theme import BLUE, GREEN, GREY, HEIGHT, INK, ORANGE, PALE, RED, WIDTH
+from pmxnoise.display.theme import BLUE, DECADES, GREEN, GREY, HEIGHT, INK, ORANGE, PALE, RED, WIDTH
 
 CHOICES = {"simplex": "simplex (default)", "classic": "classic", "nothing": "spend nothing"}
 _CHOICE_COLOURS = alt.Scale(domain=list(CHOICES.values()), range=[BLUE, ORANGE, GREY])
@@ -91,7 +91,8 @@ def bands(rows: Any, endpoints: tuple[str, ...]) -> Any:
 
 def errors(rows: Any, chosen: Any) -> Any:
     """The typical error of each choice against epsilon."""
-    x = alt.X("epsilon:Q", title="ε (log scale)", scale={"type": "log", "nice": False}, axis={"format": "~g"})
+    axis = alt.Axis(values=DECADES, format=".4~g")
+    x = alt.X("epsilon:Q", title="ε (log scale)", scale={"type": "log", "nice": False}, axis=axis)
     y = alt.Y("error:Q", title="RMS error of the log correction")
     colour = alt.Color("choice:N", scale=_CHOICE_COLOURS, title=None)
     return alt.layer(

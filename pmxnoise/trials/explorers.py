@@ -63,9 +63,10 @@ def explore_release(release: Release) -> Explorer:
         spent = "nothing" if release.epsilon is None else f"ε = {release.epsilon:g}"
         sentence = (
             f"This is draw number {len(drawn)}: {counted(n_subjects, 'subject')} from seed {seed}. "
-            f"The budget spent is still {spent}, because generation reads the release and never the study."
+            "Generation reads the release, and never the study."
         )
-        return Scene(study, sentence, study.plot(), release._notices())
+        budget = Notice(f"Budget spent: {spent} before the first draw, and still {spent} now.", "good")
+        return Scene(study, sentence, study.plot(), [budget, *release._notices()])
 
     sizes = [size for size in ladder(2, most) if size % 1 == 0]
     controls = {

@@ -83,10 +83,10 @@ def curves(title: str, models: Mapping[str, StructuralModel], banded: str, desig
         typical = np.concatenate(values(model, model.parameters((1, 1))), axis=1)[0]
         low = high = np.full(len(typical), np.nan)
         if name == banded:
-            people = np.sort(
-                np.concatenate(values(model, individuals(model, np.random.default_rng(0), 200)), axis=1), axis=0
-            )
-            low, high = people[10], people[-11]
+            people = individuals(model, np.random.default_rng(0), 400)
+            ranked = np.sort(np.concatenate(values(model, people), axis=1), axis=0)
+            # The ranks around each percentile are averaged, or the edge kinks wherever two subjects cross.
+            low, high = ranked[10:31].mean(axis=0), ranked[-31:-10].mean(axis=0)
         panels = len(typical) // len(time)
         endpoint = np.repeat(_ENDPOINTS[:panels], len(time))
         parts.append(

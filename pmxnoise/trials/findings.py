@@ -115,8 +115,8 @@ def _unusable_warnings(plan: Plan, answers: Mapping[str, Floats], count: float, 
 
 
 def _boundary_warning(name: str, simplex: bool) -> str:
-    cause = "The prior is probably too narrow, or the units differ" + ("" if simplex else ", or noise pushed it there")
     return (
-        f"The {QUANTITIES[name].lower()} correction lies at the boundary of its prior. {cause}: "
-        "synthetic studies will reflect the boundary rather than the study."
+        f"The {QUANTITIES[name].lower()} correction is at the boundary of its prior, so synthetic studies may reflect "
+        "the boundary rather than the study. The prior may be too narrow, or the units may differ. "
+        f"Noise alone does this {'now and then' if simplex else 'often'} in a small study."
     )

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from pmxnoise.display import Card, Shown, Table
+from pmxnoise.display import Card, Shown, Table, noisy
 from pmxnoise.privacy.budget import spendable
-from pmxnoise.privacy.ledger import BudgetFile
+from pmxnoise.privacy.ledger import BudgetFile, Spend
 from pmxnoise.saving import Location
 from pmxnoise.trials.release import Release
 from pmxnoise.trials.release_file import FORMAT, from_document
@@ -60,17 +60,7 @@ class Ledger(Shown):
     @property
     def entries(self) -> pd.DataFrame:
         """One row per spend. A spend whose calibration did not finish is ``interrupted``, and stays spent."""
-        rows = [
-            (
-                spend.number,
-                spend.time,
-                float(spend.epsilon),
-                spend.purpose,
-                "released" if spend.result else "interrupted",
-            )
-            for spend in self._file.spends()
-        ]
-        return pd.DataFrame(rows, columns=["entry", "time", "epsilon", "queries", "status"])
+        return _entries(self._file.spends())
 
     @property
     def releases(self) -> list[Release]:
@@ -91,12 +81,20 @@ class Ledger(Shown):
         self._file.store(entry, FORMAT.dumps(release._document()))
 
     def _card(self) -> Card:
-        entries = self.entries
-        latest = entries.tail(_ENTRIES_SHOWN)
-        caption = "Entries" if len(latest) == len(entries) else f"The latest {len(latest)} of {len(entries):,} entries"
+        latest = _entries(self._file.spends(_ENTRIES_SHOWN))
+        latest["time"] = [noisy(f"{time[:16].replace('T', ' ')} UTC") for time in latest["time"]]
+        caption = f"The latest {_ENTRIES_SHOWN} entries" if (latest["entry"] > _ENTRIES_SHOWN).any() else "Entries"
         return Card(
             f"Ledger {self.path.name}",
             f"ε = {self.spent:.6g} of {self.budget:.6g} is spent, and {self.remaining:.6g} remains.",
             figures=[self.plot],
             tables=[Table(caption, latest)] if len(latest) else [],
         )
+
+
+def _entries(spends: list[Spend]) -> pd.DataFrame:
+    rows = [
+        (number, time, float(epsilon), purpose, "released" if result else "interrupted")
+        for number, time, epsilon, purpose, result in spends
+    ]
+    return pd.DataFrame(rows, columns=["entry", "time", "epsilon", "queries", "status"])

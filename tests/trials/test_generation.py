@@ -51,7 +51,7 @@ def test_dropout_and_lloq():
     samples = data[data.EVID == 0]
     counts = samples.groupby("ID").size()
     assert (counts < 10).sum() == 50 and counts.min() >= 2
-    assert samples.DV.min() == 1 and (samples.CENS == (samples.DV == 1)).all()
+    assert samples.DV.min() == 1 and ((samples.DV == 1) == samples.CENS).all()
 
 
 def test_covariates_without_a_release():
