@@ -31,7 +31,7 @@ class _Hooks:
     def traceback(self, kind: type[BaseException], error: BaseException, lines: list[str]) -> None:
         # The cell still fails, so "Run All" stops; only the traceback's text is replaced.
         if issubclass(kind, PmxnoiseError):
-            lines = [f"\x1b[1;31m{kind.__name__}\x1b[0m", *textwrap.wrap(str(error), 88, break_long_words=False)]
+            lines = [f"\x1b[1m{kind.__name__}\x1b[0m", *textwrap.wrap(str(error), 88, break_long_words=False)]
         self.showtraceback(kind, error, lines)
 
 

@@ -117,7 +117,7 @@ def slider(label: str, steps: Sequence[float], value: float) -> Any:
 
 
 def menu(label: str, options: Mapping[str, Any]) -> Any:
-    """A drop-down menu that starts on its first option."""
+    """A drop-down menu that starts on its first option. No option may be None, which ipywidgets shows as blank."""
     return ipywidgets.Dropdown(description=label, options=list(options.items()), **_CONTROL_LOOK)
 
 

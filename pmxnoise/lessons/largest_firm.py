@@ -52,7 +52,7 @@ def game(params: Params | None) -> Explorer:
         rows["group"] = np.where(np.abs(rows["low"] + rows["high"]) < 2 * beta, "hit", "miss")
         options = {"groups": ("miss", "hit"), "x_title": "Error of the guess", "x_format": ".0%"}
         frames = {"rows": rows, "mark": pd.DataFrame({"at": [0.0]})}
-        note = "The black line is the firm's true value. The cells are simulated with NumPy."
+        note = "The vertical line is the firm's true value. The cells are simulated with NumPy."
         return Scene(score, sentence, Figure("How far off the guesses are", charts.histograms, frames, options, note))
 
     controls = {

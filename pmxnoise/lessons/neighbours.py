@@ -37,7 +37,7 @@ def game(epsilon: float) -> Explorer:
     rng = np.random.default_rng(0)
     noise, sides = rng.laplace(size=(2, _RUNS, _MOST_FITS)), rng.integers(0, 2, _RUNS)
 
-    def scene(epsilon: float, fits: int, mystery: int, guess: int | None) -> Scene:
+    def scene(epsilon: float, fits: int, mystery: int, guess: str) -> Scene:
         releases = truths[:, None] + noise[..., :fits] / epsilon
         evidence = neighbours.evidence(releases, truths[0], truths[1])
         accuracy = float(0.5 + (np.sign(evidence[1]).mean() - np.sign(evidence[0]).mean()) / 4)
@@ -48,19 +48,18 @@ def game(epsilon: float) -> Explorer:
             f"{percent(score.bound)}."
         )
         seen, side = releases.mean(axis=2), sides[mystery]
-        notice = Notice("The black line is a mystery release. Which study did it come from?", "info")
-        if guess is not None:
-            verdict = "Right" if guess == side else "Wrong"
-            notice = Notice(
-                f"{verdict}: it came from the study {_STUDIES[side]}.", "good" if guess == side else "warning"
-            )
+        notice = Notice("The vertical line is a mystery release. Which study did it come from?", "info")
+        if guess == _STUDIES[side]:
+            notice = Notice(f"Right: it came from the study {guess}.", "good")
+        elif guess in _STUDIES:
+            notice = Notice(f"Wrong: it came from the study {_STUDIES[side]}.")
         return Scene(score, sentence, _figure(seen, seen[side, mystery]), [notice])
 
     controls = {
         "epsilon": slider("Epsilon per fit", ladder(0.1, 10), start),
         "fits": slider("Number of fits", range(1, _MOST_FITS + 1), 1),
         "mystery": slider("Mystery number", range(1, 21), 1),
-        "guess": menu("Your guess", {"not yet": None, **{name: side for side, name in enumerate(_STUDIES)}}),
+        "guess": menu("Your guess", {name: name for name in ("not yet", *_STUDIES)}),
     }
     controls["mystery"].observe(lambda change: setattr(controls["guess"], "index", 0), "value")
     return Explorer("Was this subject in the study?", scene, controls)

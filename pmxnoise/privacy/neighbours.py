@@ -41,7 +41,9 @@ def attack(evidence_without: Floats, evidence_with: Floats, error_rate: float) -
     """
     trial = len(evidence_with) // 4
     thresholds = np.unique(np.quantile(evidence_with[:trial], np.linspace(0, 0.995, 200), method="lower"))
-    _, _, promise = _bounds(evidence_without[:trial], evidence_with[:trial], thresholds, error_rate)
+    # The choice proves nothing, so it may be as bold as the larger share of the runs will allow.
+    _, _, promise = _bounds(evidence_without[:trial], evidence_with[:trial], thresholds, error_rate ** (1 / 3))
+    promise[thresholds <= evidence_without[:trial].min()] = -np.inf
     best = thresholds[[np.argmax(promise)]]
     hits, alarms, bound = _bounds(evidence_without[trial:], evidence_with[trial:], best, error_rate)
     return Attack(float(hits[0]), float(alarms[0]), max(float(bound[0]), 0.0))

@@ -57,7 +57,8 @@ def explore_differencing(grid: DifferencingGrid) -> Explorer:
 
 
 def explore_grid(grid: DominanceGrid) -> Explorer:
-    def scene(plot: str, **kept: Any) -> Scene:
+    def scene(plot: str, **filters: Any) -> Scene:
+        kept = {name: None if value == "all" else value for name, value in filters.items()}
         figure = grid.plot(**_PLOTS[plot], **kept)
         chosen = Kept(**kept).of(grid)
         worst = chosen._thinned(sigma_nu=2, sigma_eps=2, n=2, beta=2).summary()["risk_max"]
@@ -68,11 +69,11 @@ def explore_grid(grid: DominanceGrid) -> Explorer:
         )
 
     def values(name: str, present: Floats) -> Any:
-        return menu(name, {"all": None, **{digits(v, 4): v for v in present[spread(len(present), 100)].tolist()}})
+        return menu(name, {"all": "all", **{digits(v, 4): v for v in present[spread(len(present), 100)].tolist()}})
 
     controls = {
         "plot": menu("Plot", {name: name for name in _PLOTS}),
-        "scenario": menu("Scenario", {scenario.name: scenario.name for scenario in grid.betas} | {"all": None}),
+        "scenario": menu("Scenario", {scenario.name: scenario.name for scenario in grid.betas} | {"all": "all"}),
         "sigma_nu": values("sigma_nu", grid.sigma_nu),
         "n": values("n", grid.n),
         "beta": values("beta", np.unique(np.concatenate(list(grid.betas.values())))),

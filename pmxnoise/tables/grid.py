@@ -181,7 +181,7 @@ class DominanceGrid(Shown):
             facts,
             notices=[] if self.sigma_eps.any() else [NO_DIFFERENCING_NOISE],
             figures=[self.plot],
-            tables=[Table("The corners, with losses in percent", corners, 8)],
+            tables=[Table("The corners, with losses in percent", corners.round(4), 8)],
             footnote="summary() has every setting, and explore() the other plots.",
         )
 

@@ -196,7 +196,7 @@ class Params(Shown):
             return "Next: look at calib_diff(), then call commit_diff()."
         if not self.committed:
             return "Next: look at calib_dominance(params), then call commit_dominance(sigma_nu, n)."
-        return "Next: tabulate() or perturb()."
+        return "Next: commit more noise, or another policy." if self.overshoots else "Next: tabulate() or perturb()."
 
     def _noise_text(self) -> str:
         names = ("sigma_eps", "sigma_nu", "n")

@@ -66,15 +66,11 @@ class Audit(Shown):
         return figures.audit_bounds(self.data)
 
     def _card(self) -> Card:
-        verdict = (
-            Notice(
-                "Passed: no attack did better than the claim allows. An audit can refute a claim, not prove it.", "good"
-            )
-            if self.passed
-            else Notice(
-                "Failed: the mechanism leaks more than it claims. Release nothing with this installation.", "danger"
-            )
-        )
+        verdict = Notice("Passed: no attack beat the claim. An audit can refute a claim, not prove it.", "good")
+        if not self.passed:
+            verdict = Notice("Failed: the mechanism leaks more than it claims. Release nothing with it.", "danger")
+        elif not self.lower_bound:
+            verdict = Notice("No attack beat the claim, but so few runs prove nothing at this ε. Raise runs.", "info")
         return Card(
             "Privacy audit",
             f"The attack proves ε ≥ {noisy(digits(self.lower_bound))}, and the claim is ε = {self.epsilon:g}.",

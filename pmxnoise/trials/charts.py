@@ -78,7 +78,7 @@ def bands(rows: Any, endpoints: tuple[str, ...]) -> Any:
     colour = alt.Color("study:N", scale={"domain": ["source", "synthetic"], "range": [ORANGE, BLUE]}, legend=None)
 
     def pair(endpoint: str) -> Any:
-        x = alt.X("time:Q", title="Time" if endpoint == "Effect" else "Time after dose")
+        x = alt.X("time:Q", title="Time" if endpoint == "Effect" else "Time after dose", axis={"tickCount": 4})
         base = alt.Chart().encode(x=x, color=colour)
         band = base.mark_area(opacity=0.2).encode(y=alt.Y("low:Q", title=endpoint), y2="high:Q")
         panel = (band + base.mark_line(point=True).encode(y="median:Q")).properties(width=WIDTH // 2, height=180)

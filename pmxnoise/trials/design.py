@@ -158,17 +158,15 @@ class TrialDesign(Shown):
 
         return figures.design_timeline(self)
 
+    def _dose_text(self, cohort: int) -> str:
+        if self.dose_levels is None:
+            return series(self.amounts(cohort))
+        return digits(self.dose_levels[cohort]) if self.dose_levels[cohort] else "placebo"
+
     def _card(self) -> Card:
         doses, visits = self.times, self.visits.time
-        cohorts = pd.DataFrame(
-            {
-                "cohort": range(1, len(self.cohort_sizes) + 1),
-                "subjects": self.cohort_sizes,
-                "dose": [digits(level) if level else "placebo" for level in self.dose_levels]
-                if self.dose_levels
-                else [series(self.amounts(cohort)) for cohort in range(len(self.cohort_sizes))],
-            }
-        )
+        cohorts = pd.DataFrame({"cohort": range(1, len(self.cohort_sizes) + 1), "subjects": self.cohort_sizes})
+        cohorts["dose"] = pd.Series([self._dose_text(cohort) for cohort in cohorts.index[: Table.rows]])
         facts = {"Visit window": f"±{percent(self.visit_window)} of the time since the dose", "Source": self.source}
         return Card(
             "Trial design",

@@ -16,6 +16,7 @@ from pmxnoise.trials.findings import Correction
 from pmxnoise.trials.model import StructuralModel
 from pmxnoise.trials.planning import Preflight, unit_errors
 from pmxnoise.trials.priors import QUANTITIES, Prior, Priors
+from pmxnoise.trials.records import PK
 from pmxnoise.trials.simulation import Regimen, cohort_counts, individuals
 from pmxnoise.trials.synthetic import SyntheticStudy
 
@@ -114,7 +115,7 @@ def _curve_times(design: TrialDesign) -> Floats:
     fractions = np.linspace(1e-3, 1, max(80 // (len(doses) - 1), 16)) ** 2
     time = (doses[:-1, None] + np.diff(doses)[:, None] * fractions).ravel()
     ends = doses[:-1] + design.duration
-    return np.unique(np.minimum(np.concatenate([time, ends]), doses[-1]))
+    return np.unique(np.minimum(np.concatenate([doses[:1], time, ends]), doses[-1]))
 
 
 def design_timeline(design: TrialDesign) -> Figure:
@@ -127,7 +128,7 @@ def design_timeline(design: TrialDesign) -> Figure:
 
 
 def profiles(study: SyntheticStudy, some: pd.DataFrame) -> Figure:
-    """The subjects in `some`. A line breaks where doses pass without a sample."""
+    """The subjects in `some`. A concentration's line crosses a dose only from that dose's own trough."""
     roles, design, size = study.roles, study.design, study.settings["n_subjects"]
     subject, time, value = (some[name].to_numpy() for name in (roles.id, roles.time, roles.dv))
     endpoint = matching(some[roles.dvid], roles.endpoints.values()) if study.model.pd != "none" else 0 * subject
@@ -136,7 +137,9 @@ def profiles(study: SyntheticStudy, some: pd.DataFrame) -> Figure:
     starts = run_starts(subject[order], endpoint[order])
     stride = -(-len(design.visits.time) * (1 + endpoint.max()) // _POINTS_PER_SUBJECT)
     doses_so_far = np.cumsum(np.isnan(value))[order]
-    line = np.cumsum(starts | (doses_so_far > previous(doses_so_far) + 1))[::stride]
+    doses_between = doses_so_far - previous(doses_so_far) - np.isin(previous(time[order]), design.times)
+    line = np.cumsum(starts | (doses_between > 0) & (endpoint[order] == PK))[::stride]
+    alone = np.bincount(line)[line] == 1
     order = order[::stride]
     cohort = np.searchsorted(np.cumsum(cohort_counts(design, size)), subject[order])
     rows = pd.DataFrame(
@@ -146,7 +149,7 @@ def profiles(study: SyntheticStudy, some: pd.DataFrame) -> Figure:
             "time": time[order],
             "value": value[order],
             "cohort": _cohort_names(design)[cohort],
-            "dot": (len(order) <= _DOTS_DRAWN) | (np.bincount(line)[line] == 1) & (np.arange(len(line)) < _DOTS_DRAWN),
+            "dot": (len(order) <= _DOTS_DRAWN) | alone & (np.cumsum(alone) <= _DOTS_DRAWN),
         }
     )
     drawn = len(np.unique(subject))
