@@ -12,7 +12,9 @@ import numpy as np
 import pandas as pd
 
 from pmxnoise import checks
+from pmxnoise.columns import each_column
 from pmxnoise.errors import FileError
+from pmxnoise.numerics import Ints
 
 _SEPARATORS = ("\t", ";", ",", "|", " ")
 _SAMPLE_ROWS = 200
@@ -75,7 +77,7 @@ def _regularity(sample: str, separator: str, expected: Collection[str]) -> tuple
 
 
 def _known_names(row: list[str], expected: Collection[str]) -> int:
-    return sum(_name(cell).lower() in expected for cell in row)
+    return sum(_name(cell).lower() in expected for cell in row) if expected else 0
 
 
 def _header_index(rows: list[list[str]], expected: Collection[str]) -> int:
@@ -101,14 +103,15 @@ def _regular_body(text: str, separator: str, start: int, width: int) -> pd.DataF
     import pyarrow
     from pyarrow import csv as arrow_csv
 
-    if separator == " " or text.count('"') % 2 or f'{separator} "' in text:
+    quoted = '"' in text
+    if separator == " " or (quoted and (text.count('"') % 2 or f'{separator} "' in text)):
         return None
     names = [str(place) for place in range(width)]
     try:
         table = arrow_csv.read_csv(
             pyarrow.BufferReader(text.encode()),
             arrow_csv.ReadOptions(skip_rows=start + 1, column_names=names),
-            arrow_csv.ParseOptions(delimiter=separator, newlines_in_values='"' in text, ignore_empty_lines=False),
+            arrow_csv.ParseOptions(delimiter=separator, newlines_in_values=quoted, ignore_empty_lines=False),
             arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pyarrow.large_string())),
         )
     except pyarrow.ArrowInvalid:
@@ -138,21 +141,43 @@ def _tidied(body: pd.DataFrame, header: list[str], start: int) -> pd.DataFrame:
     """Name the columns, and drop empty rows and columns, repeated headers and notes under the table."""
     if all(_NUMERIC.fullmatch(cell.strip()) for cell in header if cell.strip()):
         raise FileError(f"Line {start + 1} holds numbers where column names should be. Add a header.")
-    columns = [body[place].str.strip() for place in body.columns]
-    filled = np.array([(cells != "").to_numpy() for cells in columns])
-    per_row = filled.sum(axis=0)
-    keep = per_row > 0
-    keep &= ~np.logical_and.reduce([cells == name.strip() for cells, name in zip(columns, header, strict=True)])
-    if len(header) > 2 and (full := np.flatnonzero(per_row > 1)).size:
-        # Below the last real row, a lone cell with several words is a footnote.
-        below = slice(full[-1] + 1, None)
-        keep[below] &= ~columns[0].iloc[below].str.contains(" ").to_numpy()
+    columns = list(each_column(_trimmed, dict(body.items())).values())
+    keep = np.ones(len(body), bool)
+    keep[_rows_reading(columns, [""] * len(header))] = False
+    keep[_rows_reading(columns, header)] = False
+    if len(header) > 2 and keep.any():
+        keep[_footnotes(columns, np.flatnonzero(keep)[-_SAMPLE_ROWS:])] = False
     named = [
         (_name(name) or f"column_{place + 1}", cells)
         for place, (name, cells) in enumerate(zip(header, columns, strict=True))
-        if name.strip() or filled[place].any()
+        if name.strip() or (cells != "").any()
     ]
     if twice := [name for name, count in Counter(name for name, _ in named).items() if count > 1]:
         raise FileError(f"The header on line {start + 1} has {checks.listing(twice)} more than once.")
     frame = pd.DataFrame(dict(named)).set_axis(pd.RangeIndex(start + 2, start + 2 + len(body)))
     return frame if keep.all() else frame[keep]
+
+
+def _trimmed(name: str, cells: pd.Series) -> pd.Series:
+    import pyarrow
+
+    # Looking at the bytes is far quicker than trimming, and most columns hold only printable ASCII.
+    chunks = pyarrow.chunked_array(pyarrow.array(cells)).chunks
+    plain = all(np.frombuffer(chunk.buffers()[2] or b"", np.int8).min(initial=127) > ord(" ") for chunk in chunks)
+    return cells if plain else cells.str.strip()
+
+
+def _rows_reading(columns: list[pd.Series], words: list[str]) -> Ints:
+    rows = np.flatnonzero(columns[0] == words[0].strip())
+    for cells, word in zip(columns[1:], words[1:], strict=True):
+        if rows.size:
+            rows = rows[(cells == word.strip()).to_numpy()[rows]]
+    return rows
+
+
+def _footnotes(columns: list[pd.Series], last_rows: Ints) -> Ints:
+    """Below the last real row, a lone cell with several words is a footnote."""
+    filled = np.array([(cells.array[last_rows[0] :] != "")[last_rows - last_rows[0]] for cells in columns])
+    full = np.flatnonzero(filled.sum(axis=0) > 1)
+    below = last_rows[full[-1] + 1 :] if full.size else last_rows[:0]
+    return below[[" " in columns[0].iloc[row] for row in below]] if below.size else below

@@ -1,12 +1,13 @@
 """Turn columns of text into numbers, with a decimal point or a decimal comma."""
 
+import re
 from collections.abc import Callable, Collection
 
 import numpy as np
 import pandas as pd
 
 from pmxnoise import checks
-from pmxnoise.columns import NO_VALUE, NUMBER
+from pmxnoise.columns import NO_VALUE, NUMBER, each_column
 from pmxnoise.errors import FileError
 from pmxnoise.files.layout import Sheet
 
@@ -14,6 +15,8 @@ _SPACES = " '\u2019\u00a0\u202f"
 _OTHER_MARK = {".": ",", ",": "."}
 _EITHER_WAY = r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}"
 _PROBE_ROWS = 1000
+_NUMBER = re.compile(NUMBER)
+_MISSING = {spell(word) for word in NO_VALUE for spell in (str.lower, str.upper, str.title)} | {"NaN"}
 
 
 def with_numbers(
@@ -29,8 +32,10 @@ def with_numbers(
         return sheet.cells
     columns = dict(sheet.cells.items())
     converted: dict[str, pd.Series] = {}
-    measures = {name: cells for name, cells in columns.items() if name not in codes and not is_code(name, cells)}
-    plain = {name: found for name, cells in measures.items() if (found := _plain_numbers(cells)) is not None}
+    coded = each_column(lambda name, cells: name in codes or is_code(name, cells), columns)
+    measures = {name: cells for name, cells in columns.items() if not coded[name]}
+    attempts = each_column(lambda _, cells: _plain_numbers(cells), measures)
+    plain = {name: found for name, found in attempts.items() if found is not None}
     fractional = {name: cells for name, cells in measures.items() if name not in plain or plain[name].dtype.kind == "f"}
     mark = decimal or _decimal_mark(fractional, plain, sheet.separator)
     for name, cells in measures.items():
@@ -40,9 +45,8 @@ def with_numbers(
             columns[name] = _respelled(cells, mark)
             if (found := _plain_numbers(columns[name])) is not None:
                 converted[name] = found
-    return pd.DataFrame(
-        {name: converted[name] if name in converted else c.mask(c == "") for name, c in columns.items()}
-    )
+    texts = {name: cells.mask(cells == "") for name, cells in columns.items() if name not in converted}
+    return pd.DataFrame(columns | texts | converted, copy=False)
 
 
 def _spelling(mark: str) -> str:
@@ -67,8 +71,10 @@ def _decimal_mark(columns: dict[str, pd.Series], plain: Collection[str], separat
         if not _mostly_numeric(cells):
             continue
         fits = {mark: cells.str.fullmatch(_spelling(mark)) for mark in _OTHER_MARK}
+        either_way = fits["."] & fits[","] & ~cells.str.isdecimal()
+        either_way[either_way] = cells[either_way].str.fullmatch(_EITHER_WAY)
         for mark, other in _OTHER_MARK.items():
-            unsure = cells.str.fullmatch(_EITHER_WAY) & cells.str.contains(mark, regex=False)
+            unsure = either_way & cells.str.contains(mark, regex=False) if either_way.any() else either_way
             for places, found in ((proof, fits[mark] & ~fits[other]), (doubt, unsure)):
                 if found.any():
                     places.setdefault(mark, f"line {found.idxmax()} of column {name!r}")
@@ -96,13 +102,14 @@ def _respelled(cells: pd.Series, mark: str) -> pd.Series:
 
 def _plain_numbers(cells: pd.Series) -> pd.Series | None:
     """Integers or floats, if every cell is one in plain spelling or is missing."""
-    probe = cells.iloc[:_PROBE_ROWS]
-    if not (probe.str.fullmatch(NUMBER) | probe.str.lower().isin(NO_VALUE)).all():
+    probe = set(cells.iloc[:_PROBE_ROWS].tolist())
+    if not all(map(_NUMBER.fullmatch, probe - _MISSING)):
         return None
-    if probe.str.fullmatch("-?[0-9]+").all() and (whole := _cast(cells, "int64")) is not None:
-        return whole
-    spellings = {spell(word) for word in NO_VALUE for spell in (str.lower, str.upper, str.title)} | {"NaN"}
-    return _cast(cells.mask(cells.isin(spellings)), "float64")
+    if not probe & _MISSING:
+        for dtype in ("int64", "float64") if all(cell.lstrip("-").isdigit() for cell in probe) else ("float64",):
+            if (found := _cast(cells, dtype)) is not None:
+                return found
+    return _cast(cells.mask(cells.isin(_MISSING)), "float64")
 
 
 def _cast(cells: pd.Series, dtype: str) -> pd.Series | None:
@@ -112,4 +119,4 @@ def _cast(cells: pd.Series, dtype: str) -> pd.Series | None:
         numbers = pyarrow.array(cells).cast(dtype)
     except pyarrow.ArrowInvalid:
         return None
-    return pd.Series(np.asarray(numbers), index=cells.index)
+    return pd.Series(np.require(numbers, requirements="W"), index=cells.index, copy=False)

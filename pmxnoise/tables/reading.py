@@ -52,11 +52,15 @@ def read_table(
 
 def _is_code(name: str, cells: pd.Series) -> bool:
     """Whether reading a column as numbers would lose something."""
-    if cells.str.contains(r"^(?:0[0-9][0-9.]*|[0-9]{16,})$").any():
+    # Cheap tests come first, because a regular expression on every cell takes longer than reading the file.
+    probe = cells.iloc[:1000]
+    if cells[cells.str.startswith("0")].str.fullmatch("0[0-9][0-9.]*").any():
         return True
-    if (cells == "NA").any() and cells.isin(["NA", ""]).all():
+    if (long := cells.str.len() >= 16).any() and (long & cells.str.isdecimal()).any():
         return True
-    if not cells.iloc[:1000].str.fullmatch(r"(?:[0-9]{1,2}\.[0-9]{1,2})?").all():
+    if set(probe.tolist()) <= {"NA", ""} and (cells == "NA").any() and cells.isin(["NA", ""]).all():
+        return True
+    if not probe.str.fullmatch(r"(?:[0-9]{1,2}\.[0-9]{1,2})?").all():
         return False
     # Activity codes such as 10.1 and 10.10 are different, and would become one number.
     distinct = pd.Series(cells.unique())

@@ -74,7 +74,8 @@ def read_events(
 
     def is_code(name: str, values: pd.Series) -> bool:
         # As numbers, the IDs 1.1 and 1.10, or 01 and 1, would become one person.
-        return name in ids and not values.str.fullmatch(r"(?:-?[1-9][0-9]{0,14}|0)(?:[.,]0+)?|\.?").all()
+        plain = r"(?:-?[1-9][0-9]{0,14}|0)(?:[.,]0+)?|\.?"
+        return name in ids and not values.drop_duplicates().str.fullmatch(plain).all()
 
     frame = with_numbers(replace(found, cells=cells), decimal, [*checks.as_list(text), *dates, *clocks], is_code)
     for name in clocks:
