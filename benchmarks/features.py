@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import altair as alt
 import numpy as np
 import pandas as pd
+import pyreadstat
 import vl_convert
 
 from benchmarks import workloads as w
@@ -75,13 +76,29 @@ def trials_cases(size, folder):
     yield Case("compare", lambda: study.compare(data), simulating)
     yield from views(release=release, study=study, validation=trials.validate(data), comparison=study.compare(data))
     yield moves("release", release.explore(), "seed")
-    yield from files("study", study.export, trials.read_events, data, folder, ("csv", "parquet"))
+    endings = ("csv", "parquet", "xlsx")[: 3 if size < 1000 else 2]
+    yield from files("study", study.export, trials.read_events, data, folder, endings)
+    pyreadstat.write_xport(data, transport := str(folder / "study.xpt"))
+    reading = timed("pyreadstat", lambda: pyreadstat.read_xport(transport))
+    yield Case("read study .xpt", lambda: trials.read_events(transport), reading)
+
+
+def closed_forms(rho):
+    noise = 0.4, tables.sigma_eps(0.05, 0.95), 4
+    losses = tables.loss_expectation(rho, *noise), tables.loss_ci(rho, *noise)
+    risks = tables.risk_dominance(rho, *noise, 0.2), tables.risk_prule(rho, 1 - rho, *noise, 0.1)
+    return *losses, *risks, tables.risk_diff(rho, 0.05)
 
 
 def table_cases(size, folder):
     cells = w.cells(size)
     table, hashing = w.perturb(cells), timed("hash loop", lambda: plain_hash_loop(cells["ck"].to_numpy()))
     yield Case("perturb", lambda: w.perturb(cells), hashing)
+    yield Case("draws", lambda: tables.draws(cells["ck"], w.PARAMS, "turnover", secret=w.SECRET), hashing)
+    yield Case("closed forms", lambda: closed_forms(cells["ck"].to_numpy()), hashing)
+    hierarchy = folder / "codes.hrc"
+    hierarchy.write_text("".join(f"{'@' * (code % 3)}{code}\n" for code in range(size)))
+    yield Case("read_hierarchy", lambda: tables.read_hierarchy(hierarchy), hashing)
     yield Case("publish", lambda: table.publish("stratum"), hashing)
     yield Case("assess_utility", lambda: table.assess_utility("stratum"), hashing)
     yield Case("assess_risk", lambda: table.assess_risk("II", by="stratum"), hashing)
@@ -138,6 +155,8 @@ def fixed_cases(size, folder):
     for name, thing in (("release", release), ("params", w.PARAMS)):
         yield Case(f"save and load {name}", lambda t=thing: (t.save(folder / "a.json"), t.load(folder / "a.json")))
     yield from views(model=w.MODEL, design=w.DESIGN, priors=w.PRIORS, params=w.PARAMS, ledger=ledger)
+    yield Case("save a figure as .png", lambda: w.PARAMS.plot().save(folder / "a.png"))
+    yield moves("differencing", tables.calib_diff().explore(), "loss")
     yield moves("priors", w.PRIORS.explore(), "epsilon")
     yield moves("model", w.MODEL.explore(w.DESIGN), "factor")
     yield moves("params", w.PARAMS.explore(), "n")

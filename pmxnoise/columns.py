@@ -1,5 +1,6 @@
 """Read a column's cells as numbers or as codes, each cell on its own and whatever the column's dtype."""
 
+import unicodedata
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from decimal import Decimal
@@ -17,6 +18,7 @@ T = TypeVar("T")
 NUMBER = r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?"
 _NUMBERS = (int, float, Decimal, np.integer, np.floating)
 NO_VALUE = ("", ".", "-", "na", "n/a", "#n/a", "nan", "null", "none")
+SUM_ROW = r"(?i)(?:grand ?|sub-?)?(?:totals?|totale|sum|summe|somme|gesamt):?"
 
 
 def as_numbers(values: pd.Series) -> Floats:
@@ -72,8 +74,28 @@ def as_codes(values: pd.Series) -> tuple[Ints, pd.Series]:
     if codes.dtype.kind in "iu":
         return index, as_text(codes)
     codes = as_text(codes).str.replace(r"^(-?[0-9]+)\.0$", r"\1", regex=True)
+    if not codes.str.isascii().all():
+        codes = codes.str.normalize("NFC")
     merged, distinct = pd.factorize(codes.where(codes != ""))
     return np.append(merged, -1)[index], pd.Series(distinct, dtype="str")
+
+
+def distinct_codes(data: pd.DataFrame, name: Any, purpose: str) -> tuple[Ints, pd.Series]:
+    """`as_codes` for a column in which two spellings of one code would split a cell or a unit."""
+    cells = checks.column(data, name, purpose)
+    index, codes = as_codes(cells)
+    if cells.dtype.kind == "M":
+        codes = codes.str.removesuffix(" 00:00:00")
+    elif cells.dtype.kind not in "iufb" and not isinstance(cells.dtype, pd.CategoricalDtype):
+        folded = (codes if codes.str.isascii().all() else codes.str.normalize("NFKC")).str.lower()
+        if (folded != codes).any() and (again := folded.duplicated()).any():
+            pair = np.flatnonzero(folded == folded[again.idxmax()])[:2]
+            first, second = sorted(int((index == code).argmax()) + 1 for code in pair)
+            raise InputError(
+                f"Rows {first:,} and {second:,} of {name!r} differ only in letter case. Spell them alike, for example "
+                'with .str.upper(). If they really are two codes, say so with .astype("category").'
+            )
+    return index, codes
 
 
 def factorized(values: Any) -> tuple[Ints, Any]:
@@ -106,7 +128,7 @@ def matching(values: pd.Series, labels: Any) -> Ints:
 
 def label_key(label: Any) -> str:
     """What makes two labels the same."""
-    return spelled(label).strip().casefold()
+    return unicodedata.normalize("NFC", spelled(label)).strip().casefold()
 
 
 def spelled(cell: Any) -> str:

@@ -33,6 +33,9 @@ SPELLINGS = {
     "units row": CLEAN.replace("EVID\n", "EVID\n-,h,mg,mg/L,-\n"),
     "comments": "# made by hand, twice\n" + CLEAN.replace("\n2,0,", "\n# next, one, a, b, c, d\n#2,1,0,9,0\n2,0,"),
     "footnote": CLEAN + "\nSource: the lab\n",
+    "total row": CLEAN + "Total,99,960,50,3\n",
+    "fenced": f"```csv\n{CLEAN}```\n",
+    "padded cells": CLEAN.replace(",320,", ",\u00a0320\t,"),
     "NA": CLEAN.replace(",,", ",NA,"),
     "spaces with a comment mark": "# " + CLEAN.replace(",,", ",.,").replace(",", "  "),
 }
@@ -103,6 +106,14 @@ def test_ambiguous_dates_are_not_guessed(saved):
     assert trials.read_events(path, dayfirst=True).TIME.max() == 30
     with pytest.raises(FileError, match="no DATE column"):
         trials.read_events(saved(pd.read_csv(saved(CLOCK)).drop(columns="DATE").to_csv(index=False)))
+
+
+def test_a_long_file_reads_like_a_short_one(saved):
+    rows = "".join(f"{row},{row},{row},N\n" for row in range(1, 30_000))
+    table = tables.read_table(saved(f"firm,whole,y,region\n{rows}007, 5 ,NA,NA\n8,6,2.5,S\n"))
+    assert table.dtypes.astype(str).tolist() == ["str", "int64", "float64", "str"]
+    assert table.iloc[-2].dropna().tolist() == ["007", 5, "NA"] and table.y.sum() == sum(range(30_000)) + 2.5
+    table.loc[0, "whole"] = 0
 
 
 def test_ids_are_never_merged(saved):

@@ -176,8 +176,8 @@ def _rows_reading(columns: list[pd.Series], words: list[str]) -> Ints:
 
 
 def _footnotes(columns: list[pd.Series], last_rows: Ints) -> Ints:
-    """Below the last real row, a lone cell with several words is a footnote."""
+    """Below the last real row, a lone cell with several words, or with none, is a footnote."""
     filled = np.array([(cells.array[last_rows[0] :] != "")[last_rows - last_rows[0]] for cells in columns])
     full = np.flatnonzero(filled.sum(axis=0) > 1)
     below = last_rows[full[-1] + 1 :] if full.size else last_rows[:0]
-    return below[[" " in columns[0].iloc[row] for row in below]] if below.size else below
+    return np.array([row for row in below if re.search(r" |^\W+$", columns[0].iloc[row])], np.int64)

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from pmxnoise import checks
-from pmxnoise.columns import as_codes, factorized
+from pmxnoise.columns import distinct_codes, factorized
 from pmxnoise.errors import InputError
 from pmxnoise.numerics import Ints
 
@@ -93,7 +93,7 @@ def combined(codes: list[Ints]) -> tuple[Ints, Ints]:
 
 def read_dimensions(data: pd.DataFrame, by: list[list[str]]) -> tuple[list[Dimension], list[Ints], Ints]:
     """The dimensions, the leaves of each finest cell, and each record's finest cell."""
-    coded = {name: as_codes(checks.column(data, name, "by")) for columns in by for name in columns}
+    coded = {name: distinct_codes(data, name, "by") for columns in by for name in columns}
     finest, examples = combined([index for index, _ in coded.values()])
     built = [_dimension({name: (coded[name][0][examples], coded[name][1]) for name in columns}) for columns in by]
     return [dimension for dimension, _ in built], [leaf for _, leaf in built], finest

@@ -58,7 +58,7 @@ def explore_differencing(grid: DifferencingGrid) -> Explorer:
 
 def explore_grid(grid: DominanceGrid) -> Explorer:
     def scene(plot: str, **filters: Any) -> Scene:
-        kept = {name: None if value == "all" else value for name, value in filters.items()}
+        kept: dict[str, Any] = {name: None if value == "all" else value for name, value in filters.items()}
         figure = grid.plot(**_PLOTS[plot], **kept)
         chosen = Kept(**kept).of(grid)
         worst = chosen._thinned(sigma_nu=2, sigma_eps=2, n=2, beta=2).summary()["risk_max"]

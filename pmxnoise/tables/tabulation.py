@@ -14,10 +14,10 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from pmxnoise import checks
-from pmxnoise.columns import as_codes, numeric_column
+from pmxnoise.columns import SUM_ROW, distinct_codes, numeric_column
 from pmxnoise.display import Card, Notice, Shown, counted
 from pmxnoise.errors import InputError, warn
-from pmxnoise.numerics import Floats, Ints
+from pmxnoise.numerics import Floats, Ints, Mask
 from pmxnoise.tables.aggregation import KEY_MODULUS, batches, sum_groupings
 from pmxnoise.tables.dimensions import Dimension, Layout, read_dimensions
 from pmxnoise.tables.keys import MAX_CELLS
@@ -136,7 +136,7 @@ def tabulate(
     with ThreadPoolExecutor(1) as pool, _progress() as advance:
         # Hashing keeps the interpreter busy, and this is mostly NumPy's work, so the two run side by side.
         reading = pool.submit(read_dimensions, data.copy(deep=False), nested)
-        units, hashes = _hashed_units(data, unit, secret, advance)
+        units, hashes = _hashed_units(data, unit, value, secret, advance)
         dimensions, leaves, finest = reading.result()
         _refuse_too_large(dimensions, len(leaves[0]))
         layout, sums = sum_groupings(batches(amounts, units, hashes, finest), dimensions, leaves, advance)
@@ -184,21 +184,32 @@ def _refuse_too_large(dimensions: list[Dimension], n_finest: int) -> None:
 
 
 def _hashed_units(
-    data: pd.DataFrame, unit: str, secret: Secret, advance: Callable[[float], Any]
+    data: pd.DataFrame, unit: str, value: str, secret: Secret, advance: Callable[[float], Any]
 ) -> tuple[Ints, NDArray[np.uint64]]:
     """Each record's unit, and each unit's hash."""
-    index, identifiers = as_codes(checks.column(data, unit, "unit"))
+    index, identifiers = distinct_codes(data, unit, "unit")
     if (nameless := index < 0).any():
         raise InputError(
             f"The unit identifier {unit!r} is missing in {counted(int(nameless.sum()), 'row')}, first in row "
             f"{nameless.argmax() + 1:,}. Without it, a unit's share of a cell cannot be known."
         )
+    if data[unit].dtype.kind not in "iuf" and (named := identifiers.str.fullmatch(SUM_ROW).to_numpy()).any():
+        _refuse_sum_rows(named[index], numeric_column(data, value, "value"))
     hashes = np.empty(len(identifiers), np.uint64)
     for start in range(0, len(identifiers), _HASH_BATCH):
         batch = identifiers.iloc[start : start + _HASH_BATCH].astype("binary[pyarrow]").to_numpy()
         hashes[start : start + _HASH_BATCH] = secret.unit_hashes(batch)
         advance(len(batch) / len(identifiers))
     return index, hashes
+
+
+def _refuse_sum_rows(named_like_a_sum: Mask, values: Floats) -> None:
+    """A firm may be called Total, so the rows must also add up to the rest: once, or twice with subtotals."""
+    theirs, rest = np.nansum(values[named_like_a_sum]), np.nansum(values[~named_like_a_sum])
+    if rest and np.isclose(theirs / rest, [1, 2], rtol=1e-3).any():
+        raise InputError(
+            f"Row {named_like_a_sum.argmax() + 1:,} is a total of other rows, which would be counted twice. Drop it."
+        )
 
 
 @contextmanager

@@ -5,7 +5,7 @@ from dataclasses import replace
 import pandas as pd
 
 from pmxnoise import checks
-from pmxnoise.columns import as_codes
+from pmxnoise.columns import SUM_ROW, as_codes
 from pmxnoise.errors import FileError
 from pmxnoise.files.dates import has_clock, to_hours
 from pmxnoise.files.numbers import with_numbers
@@ -63,6 +63,8 @@ def read_events(
     if not found.typed:
         cells = cells[~cells.iloc[:, 0].str.startswith("#")]
         cells = cells[~_is_units_row(cells)]
+        if cells.iloc[-1:, 0].str.fullmatch(SUM_ROW).any():
+            cells = cells.iloc[:-1]
     cells = cells[~excluded(cells)]
 
     def named(role: str) -> list[str]:

@@ -141,6 +141,23 @@ def test_bad_input_is_named(change, by, message):
         tabulated(register(1).assign(**change), by)
 
 
+@pytest.mark.parametrize("name", ["firm", "region"])
+def test_two_spellings_of_one_code(name):
+    records = pd.DataFrame({"firm": ["a", "b", "c"], "region": "N", "y": [1, 2, 4]})
+    composed, decomposed, shouted = (records.assign(**{name: ["é", "x", code]}) for code in ("é", "e\u0301", "É"))
+    pd.testing.assert_frame_equal(published(decomposed, by="region"), published(composed, by="region"))
+    with pytest.raises(InputError, match=r"Rows 1 and 3 .* letter case"):
+        tabulated(shouted, "region")
+    assert tabulated(shouted.astype({name: "category"}), "region").confidential.n_units.iloc[-1] == 3
+
+
+def test_a_total_row_is_not_taken_for_a_firm():
+    records = pd.DataFrame({"firm": ["Esso", "Shell", "Total"], "region": "N", "y": [1, 2, 4]})
+    assert tabulated(records, "region").confidential.y.iloc[-1] == 7
+    with pytest.raises(InputError, match="Row 3 is a total"):
+        tabulated(records.assign(y=[1, 2, 3]), "region")
+
+
 def test_a_cross_too_large_is_refused():
     data = pd.DataFrame(dict.fromkeys(["firm", "y", *"abcdefghij"], np.arange(50_000)))
     with pytest.raises(InputError, match="51,150,001 possible cells"):
