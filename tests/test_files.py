@@ -1,4 +1,5 @@
 import gzip
+import random
 
 import pandas as pd
 import pyreadstat
@@ -116,6 +117,25 @@ def test_a_long_file_reads_like_a_short_one(saved):
     table.loc[0, "whole"] = 0
 
 
+@pytest.mark.parametrize(
+    "amounts",
+    [
+        ("1 234,50\u00a0€", "-12,00 €", "- €"),
+        ("$1,234.50", "($12.00)", "$ -"),
+        ("£ 1,234.50", "-£12", ""),
+        ("€ 1.234,50", "€ -12", "NA"),
+    ],
+)
+def test_money_formats(saved, amounts):
+    table = tables.read_table(saved("firm;y\n" + "".join(f"A;{amount}\n" for amount in amounts)))
+    pd.testing.assert_series_equal(table.y, pd.Series([1234.5, -12, None], name="y"))
+
+
+@pytest.mark.parametrize("cells", [["$5", "€5"], ["€5", "€5 to €9"], ["€", "€€"]])
+def test_mixed_currencies_and_labels_stay_text(saved, cells):
+    assert tables.read_table(saved("firm;y\n" + "".join(f"A;{cell}\n" for cell in cells))).y.tolist() == cells
+
+
 def test_ids_are_never_merged(saved):
     assert trials.read_events(saved("ID,TIME,DV\n1.1,0,1\n1.10,0,1\n01,0,1\n1,0,1\n")).ID.nunique() == 4
 
@@ -183,3 +203,13 @@ def test_hierarchies(saved):
     ):
         with pytest.raises(FileError, match=message):
             tables.read_hierarchy(saved(text, "a.hrc"))
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+def test_short_labels_full_of_symbols_are_not_garbled(saved, encoding):
+    rng = random.Random(0)
+    letters = "€£µ°±²×–éÉøñßçüabZ" + "≥≤ρŁ東京Жλ" * (encoding != "cp1252")
+    for _ in range(150):
+        labels = ["".join(f"{rng.choice(letters)}{rng.choice('x-5')}" for _ in range(rng.randint(1, 4))) for _ in "ab"]
+        path = saved("firm;y\n" + "".join(f"{label};1\n" for label in labels), encoding=encoding)
+        assert tables.read_table(path, text="firm").firm.tolist() == labels

@@ -14,6 +14,7 @@ from pmxnoise.files.layout import Sheet
 _SPACES = " '\u2019\u00a0\u202f"
 _OTHER_MARK = {".": ",", ",": "."}
 _EITHER_WAY = r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}"
+_CURRENCIES = "€$£¥"
 _PROBE_ROWS = 1000
 _NUMBER = re.compile(NUMBER)
 _MISSING = {spell(word) for word in NO_VALUE for spell in (str.lower, str.upper, str.title)} | {"NaN"}
@@ -36,6 +37,7 @@ def with_numbers(
     measures = {name: cells for name, cells in columns.items() if not coded[name]}
     attempts = each_column(lambda _, cells: _plain_numbers(cells), measures)
     plain = {name: found for name, found in attempts.items() if found is not None}
+    measures |= {name: _without_currency(cells) for name, cells in measures.items() if name not in plain}
     fractional = {name: cells for name, cells in measures.items() if name not in plain or plain[name].dtype.kind == "f"}
     mark = decimal or _decimal_mark(fractional, plain, sheet.separator)
     for name, cells in measures.items():
@@ -53,6 +55,18 @@ def _spelling(mark: str) -> str:
     """Numbers with this decimal mark, with or without grouped thousands."""
     grouped = f"[1-9][0-9]{{0,2}}(?:[{_OTHER_MARK[mark]}{_SPACES}][0-9]{{3}})+"
     return f"[+\u2212-]?(?:(?:{grouped}|[0-9]+)(?:[{mark}][0-9]*)?|[{mark}][0-9]+)(?:[eE][+-]?[0-9]+)?"
+
+
+def _without_currency(cells: pd.Series) -> pd.Series:
+    """Bare amounts, if the whole column is in one currency. A spreadsheet saves its money format into the text."""
+    probe = "".join(cells.iloc[np.flatnonzero(cells != "")[:_PROBE_ROWS]].tolist())
+    signs = [sign for sign in _CURRENCIES if sign in probe]
+    if len(signs) != 1:
+        return cells
+    bare = cells.str.replace(f"[{_SPACES}]*[{signs[0]}][{_SPACES}]*", "", regex=True)
+    bare = bare.str.replace(r"^\((.+)\)$", r"-\1", regex=True)
+    amounts = bare.str.fullmatch(f"{_spelling('.')}|{_spelling(',')}") | bare.isin(_MISSING)
+    return bare if amounts.all() and not bare.isin(_MISSING).all() else cells
 
 
 def _mostly_numeric(cells: pd.Series) -> bool:

@@ -1,6 +1,7 @@
 """Open a table in any supported format."""
 
 from collections.abc import Collection
+from math import inf
 from pathlib import Path
 from typing import Any
 
@@ -46,7 +47,9 @@ def read_text(location: Location, encoding: str | None) -> str:
     """A file's text."""
     from charset_normalizer import from_bytes
 
-    match = from_bytes(read_bytes(location), threshold=1, cp_isolation=[encoding] if encoding else _ENCODINGS).best()
+    matches = from_bytes(read_bytes(location), threshold=inf, cp_isolation=[encoding] if encoding else _ENCODINGS)
+    # The detector's scores suit prose. A table full of symbols looks messy to it, even in valid UTF-8.
+    match = min(matches, key=lambda each: "utf_8" not in each.could_be_from_charset, default=None)
     if match is None:
         raise FileError(
             "This is not a text file, or it needs another encoding=. "

@@ -95,13 +95,15 @@ def read_dimensions(data: pd.DataFrame, by: list[list[str]]) -> tuple[list[Dimen
     """The dimensions, the leaves of each finest cell, and each record's finest cell."""
     coded = {name: distinct_codes(data, name, "by") for columns in by for name in columns}
     finest, examples = combined([index for index, _ in coded.values()])
-    built = [_dimension({name: (coded[name][0][examples], coded[name][1]) for name in columns}) for columns in by]
+    ranked = {
+        name: _ranked(data[name].iloc[examples], index[examples], codes) for name, (index, codes) in coded.items()
+    }
+    built = [_dimension({name: ranked[name] for name in columns}) for columns in by]
     return [dimension for dimension, _ in built], [leaf for _, leaf in built], finest
 
 
-def _dimension(coded: dict[str, tuple[Ints, pd.Series]]) -> tuple[Dimension, Ints]:
-    columns = list(coded)
-    ranked = {name: _ranked(name, *coded[name]) for name in columns}
+def _dimension(ranked: dict[str, tuple[Ints, pd.Series]]) -> tuple[Dimension, Ints]:
+    columns = list(ranked)
     leaf, examples = combined([rank for rank, _ in ranked.values()])
     paths = np.array([rank[examples] for rank, _ in ranked.values()])
     names = [labels for _, labels in ranked.values()]
@@ -115,17 +117,21 @@ def _dimension(coded: dict[str, tuple[Ints, pd.Series]]) -> tuple[Dimension, Int
     return Dimension(columns, pd.DataFrame(labels), np.split(np.argsort(order)[node], len(columns) + 1)), leaf
 
 
-def _ranked(name: str, index: Ints, codes: pd.Series) -> tuple[Ints, pd.Series]:
-    """Order codes as people would (2 before 10), then the missing category, then the margin."""
+def _ranked(cells: pd.Series, index: Ints, codes: pd.Series) -> tuple[Ints, pd.Series]:
+    """Order codes as declared or else as people would (2 before 10), then the missing category, then the margin."""
     if (codes.str.lower() == MARGIN.lower()).any():
         raise InputError(
-            f"The column {name!r} has a category named {MARGIN!r}, like the margins. Rename it or, if those rows are "
-            "themselves totals, drop them."
+            f"The column {cells.name!r} has a category named {MARGIN!r}, like the margins. Rename it or, if those rows "
+            "are themselves totals, drop them."
         )
     padded = codes.str.replace("([0-9]+)", r"000000000000\1", regex=True).str.replace(
         "0*([0-9]{12})", r"\1", regex=True
     )
-    order = pd.DataFrame({"padded": padded, "code": codes}).sort_values(["padded", "code"]).index.to_numpy()
+    declared = np.zeros(len(codes) + 1, np.int64)
+    if isinstance(cells.dtype, pd.CategoricalDtype) and cells.cat.ordered:
+        declared[index] = cells.cat.codes
+    keys = pd.DataFrame({"declared": declared[:-1], "padded": padded, "code": codes})
+    order = keys.sort_values(list(keys)).index.to_numpy()
     labels = pd.concat([codes.take(order), pd.Series([None, MARGIN], dtype="str")], ignore_index=True)
     return np.append(np.argsort(order), len(codes))[index], labels
 

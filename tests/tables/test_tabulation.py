@@ -37,6 +37,14 @@ def unit_key(identifier):
     return int(digest.hexdigest(), 16) % 10**9
 
 
+def test_an_ordered_category_keeps_its_order_and_its_noise():
+    data = register(0)
+    compass = pd.CategoricalDtype(["N", "E", "W", "S"], ordered=True)
+    ordered, plain = (published(each, by="region").fillna("?") for each in (data.astype({"region": compass}), data))
+    assert ordered.region.tolist() == ["N", "E", "S", "?", "Total"]
+    assert sorted(ordered.to_numpy().tolist()) == sorted(plain.to_numpy().tolist())
+
+
 @pytest.mark.parametrize("seed", range(8))
 def test_against_brute_force(seed, monkeypatch):
     monkeypatch.setattr(aggregation, "_BATCH_RECORDS", 30 if seed < 4 else 1000)
