@@ -184,8 +184,10 @@ def test_broken_files_are_named(saved, text, name, message):
 
 def test_what_is_no_table_file(tmp_path):
     (tmp_path / "a.gz").write_bytes(gzip.compress(CLEAN.encode(), mtime=0))
+    (tmp_path / "a.csv").write_bytes(CLEAN.encode("utf-16-le"))
     for path, message in (
         (tmp_path / "a.gz", "not a text file"),
+        (tmp_path / "a.csv", "another encoding"),
         (tmp_path / "b.csv", "no file"),
         (tmp_path, "no file"),
     ):

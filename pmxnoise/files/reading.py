@@ -50,7 +50,7 @@ def read_text(location: Location, encoding: str | None) -> str:
     matches = from_bytes(read_bytes(location), threshold=inf, cp_isolation=[encoding] if encoding else _ENCODINGS)
     # The detector's scores suit prose. A table full of symbols looks messy to it, even in valid UTF-8.
     match = min(matches, key=lambda each: "utf_8" not in each.could_be_from_charset, default=None)
-    if match is None:
+    if match is None or "\0" in str(match):
         raise FileError(
             "This is not a text file, or it needs another encoding=. "
             "Excel, Parquet and SAS transport files need their usual ending."
