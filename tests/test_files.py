@@ -215,3 +215,16 @@ def test_short_labels_full_of_symbols_are_not_garbled(saved, encoding):
         labels = ["".join(f"{rng.choice(letters)}{rng.choice('x-5')}" for _ in range(rng.randint(1, 4))) for _ in "ab"]
         path = saved("firm;y\n" + "".join(f"{label};1\n" for label in labels), encoding=encoding)
         assert tables.read_table(path, text="firm").firm.tolist() == labels
+
+
+@pytest.mark.parametrize("separator", ",;\t|")
+@pytest.mark.parametrize("title", ["", "Register 2026\n", "Turnover, by firm; provisional\n\n"])
+def test_registers_with_awkward_labels_read_back(saved, separator, title):
+    rng = random.Random(0)
+    words = ["A, B", "x;y", "a|b", "a\tb", "5 to 9", "NA", "O'Neil", '3" pipe', "#1", "250+", "St. Louis, MO"]
+    for _ in range(15):
+        labels = rng.sample(words, 3) * rng.randint(1, 9)
+        data = pd.DataFrame({"firm": "F1", "label": labels, "y": [rng.randint(1, 10**6) / 100 for _ in labels]})
+        data = data[rng.sample(list(data), 3)]
+        text = data.to_csv(sep=separator, decimal=rng.choice(".,"), index=False)
+        pd.testing.assert_frame_equal(tables.read_table(saved(title + text)), data)

@@ -16,7 +16,8 @@ from pmxnoise.columns import each_column
 from pmxnoise.errors import FileError
 from pmxnoise.numerics import Ints
 
-_SEPARATORS = ("\t", ";", ",", "|", " ")
+# The first wins a tie, so those that also occur inside cells come last.
+_SEPARATORS = ("\t", "|", ";", ",", " ")
 _SAMPLE_ROWS = 200
 _NUMERIC = re.compile(r"[-+]?[\d.,]+")
 
