@@ -57,6 +57,9 @@ def _spelling(mark: str) -> str:
     return f"[+\u2212-]?(?:(?:{grouped}|[0-9]+)(?:[{mark}][0-9]*)?|[{mark}][0-9]+)(?:[eE][+-]?[0-9]+)?"
 
 
+_WITH_EITHER_MARK = f"{_spelling('.')}|{_spelling(',')}"
+
+
 def _without_currency(cells: pd.Series) -> pd.Series:
     """Bare amounts, if the whole column is in one currency. A spreadsheet saves its money format into the text."""
     probe = "".join(cells.iloc[np.flatnonzero(cells != "")[:_PROBE_ROWS]].tolist())
@@ -65,14 +68,14 @@ def _without_currency(cells: pd.Series) -> pd.Series:
         return cells
     bare = cells.str.replace(f"[{_SPACES}]*[{signs[0]}][{_SPACES}]*", "", regex=True)
     bare = bare.str.replace(r"^\((.+)\)$", r"-\1", regex=True)
-    amounts = bare.str.fullmatch(f"{_spelling('.')}|{_spelling(',')}") | bare.isin(_MISSING)
+    amounts = bare.str.fullmatch(_WITH_EITHER_MARK) | bare.isin(_MISSING)
     return bare if amounts.all() and not bare.isin(_MISSING).all() else cells
 
 
 def _mostly_numeric(cells: pd.Series) -> bool:
     probe = cells.iloc[:: len(cells) // _PROBE_ROWS + 1]
     probe = probe[~probe.str.lower().isin(NO_VALUE)]
-    return bool(probe.empty or probe.str.fullmatch(f"{_spelling('.')}|{_spelling(',')}").mean() >= 0.2)
+    return bool(probe.empty or probe.str.fullmatch(_WITH_EITHER_MARK).mean() >= 0.2)
 
 
 def _decimal_mark(columns: dict[str, pd.Series], plain: Collection[str], separator: str | None) -> str:
