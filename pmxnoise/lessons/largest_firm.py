@@ -12,8 +12,8 @@ from pmxnoise.display.explorer import Explorer, Scene, menu, slider, steps
 from pmxnoise.display.figure import Figure
 from pmxnoise.lessons import charts
 from pmxnoise.tables import Params
-from pmxnoise.tables.explorers import noise_sliders
-from pmxnoise.tables.risk import risk_prule
+from pmxnoise.tables.policy.risk import risk_prule
+from pmxnoise.tables.views.explorers import noise_sliders
 
 _CELLS = 20_000
 

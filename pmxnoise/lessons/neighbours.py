@@ -13,7 +13,7 @@ from pmxnoise.numerics import Floats
 from pmxnoise.privacy import neighbours
 from pmxnoise.privacy.backend import UNIT
 from pmxnoise.privacy.budget import exact
-from pmxnoise.trials.auditing import neighbouring_answers
+from pmxnoise.trials.private.auditing import neighbouring_answers
 
 _RUNS = 10_000
 _MOST_FITS = 10

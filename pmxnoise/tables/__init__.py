@@ -1,16 +1,16 @@
 """Protect tables of sums with noise that grows with dominance, and whose risk and cost are known in closed form."""
 
-from pmxnoise.tables.differencing import DifferencingGrid, calib_diff
-from pmxnoise.tables.frontier import Frontier, suggest_n
-from pmxnoise.tables.grid import DominanceGrid, calib_dominance
-from pmxnoise.tables.keys import draws
-from pmxnoise.tables.loss import loss_ci, loss_expectation
-from pmxnoise.tables.params import Params
-from pmxnoise.tables.perturbation import PerturbedTable, perturb
-from pmxnoise.tables.reading import read_hierarchy, read_table
-from pmxnoise.tables.risk import risk_diff, risk_dominance, risk_prule, sigma_eps
-from pmxnoise.tables.secret import new_secret
-from pmxnoise.tables.tabulation import Cells, tabulate
+from pmxnoise.tables.cells.reading import read_hierarchy, read_table
+from pmxnoise.tables.cells.tabulation import Cells, tabulate
+from pmxnoise.tables.noise.keys import draws
+from pmxnoise.tables.noise.secret import new_secret
+from pmxnoise.tables.policy.differencing import DifferencingGrid, calib_diff
+from pmxnoise.tables.policy.frontier import Frontier, suggest_n
+from pmxnoise.tables.policy.grid import DominanceGrid, calib_dominance
+from pmxnoise.tables.policy.loss import loss_ci, loss_expectation
+from pmxnoise.tables.policy.params import Params
+from pmxnoise.tables.policy.risk import risk_diff, risk_dominance, risk_prule, sigma_eps
+from pmxnoise.tables.publish.perturbation import PerturbedTable, perturb
 
 __all__ = [
     "Cells",

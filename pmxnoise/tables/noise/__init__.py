@@ -1,0 +1,1 @@
+"""The secret, and the noise that it fixes."""

@@ -1,0 +1,1 @@
+"""Risk and loss in closed form, and the parameters chosen from them."""

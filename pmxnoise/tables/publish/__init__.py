@@ -1,0 +1,1 @@
+"""The perturbed table, and what may be said about it."""

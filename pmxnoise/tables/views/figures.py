@@ -1,0 +1,59 @@
+"""Figures of params and of perturbed tables."""
+
+import numpy as np
+import pandas as pd
+
+from pmxnoise import checks
+from pmxnoise.columns import as_text
+from pmxnoise.display import percent
+from pmxnoise.display.figure import Figure
+from pmxnoise.tables.policy.loss import loss_ci, loss_expectation
+from pmxnoise.tables.policy.params import SCENARIO_NAMES, Params
+from pmxnoise.tables.publish.assessment import Outcome
+from pmxnoise.tables.views import layouts
+
+_CELLS_DRAWN = 800
+_MOST_COLOURS = 9
+_BANDS = 20
+
+
+def risks_and_loss(params: Params) -> Figure:
+    rho = np.linspace(0, 1, 51)
+    losses = pd.DataFrame({"rho": rho, "loss": loss_expectation(rho, *params._noise())})
+    risks = pd.DataFrame([{**case, "scenario": SCENARIO_NAMES[case["scenario"]]} for case in params._worst_cases()])
+    return Figure("Risk and loss", layouts.risks_and_loss, {"risks": risks, "losses": losses})
+
+
+def impact(
+    outcome: Outcome, params: Params, level: float, colours: pd.Series | None, alpha: float, n_grid: int
+) -> Figure:
+    """A sample of the cells as points, and all of them in the observed means."""
+    grid = np.linspace(0, 1, checks.whole("n_grid", n_grid, at_least=2, at_most=1000))
+    level = checks.number("level", level, above=0, below=1)
+    reach, mean = loss_ci(grid, *params._noise(), level), loss_expectation(grid, *params._noise())
+    envelope = pd.DataFrame({"rho": grid, "low": -reach, "high": reach, "above": mean, "below": -mean})
+
+    rows = outcome.published
+    rho, deviation = outcome.rho[rows], outcome.deviation(rows)
+    band = np.minimum(rho * _BANDS, _BANDS - 1).astype(int)
+    count, rho_sum, loss_sum = (np.bincount(band, values) for values in (None, rho, np.abs(deviation)))
+    filled = count >= 10
+    observed = pd.DataFrame({"rho": rho_sum[filled] / count[filled], "mean": loss_sum[filled] / count[filled]})
+
+    drawn = np.sort(np.random.default_rng(0).choice(len(rows), min(len(rows), _CELLS_DRAWN), replace=False))
+    cells = pd.DataFrame({"rho": rho[drawn], "deviation": deviation[drawn]})
+    if colours is not None:
+        labels = as_text(colours.iloc[rows[drawn]]).replace("", "(missing)").str.slice(0, 60)
+        cells["colour"] = labels.where(labels.isin(labels.value_counts().index[:_MOST_COLOURS]), "(other)").array
+    sampled = f"{len(drawn):,} of {len(rows):,} cells are drawn.\n" * (len(drawn) < len(rows))
+    return Figure(
+        "Deviation against dominance",
+        layouts.impact,
+        {"cells": cells, "envelope": envelope, "observed": observed},
+        {
+            "alpha": checks.number("alpha", alpha, above=0, at_most=1),
+            "colour_title": None if colours is None else str(colours.name),
+        },
+        f"{sampled}Band: the promised {percent(level)}. Lines: the promised mean. Diamonds: the observed mean.",
+        confidential=True,
+    )

@@ -1,0 +1,1 @@
+"""The public inputs: model, design, priors and covariates."""

@@ -1,0 +1,1 @@
+"""Dosing schedules, and the concentrations and effects that follow from them."""

@@ -1,0 +1,128 @@
+"""Closed-form concentrations of one- and two-compartment models.
+
+The response to a dose is a sum of exponentials: one per compartment, and one for the depot. Each exponential is
+followed from sample to sample on its own. A parameter is an array whose last axis runs over the schedule's
+subjects; a leading axis evaluates one schedule for many people at once.
+"""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from pmxnoise.numerics import Floats, Ints, run_starts
+from pmxnoise.trials.kinetics.schedule import Schedule, accumulate
+
+Parameters = Mapping[str, Any]
+
+_COINCIDING = 1e-5
+_COMPLEX_STEP = 1e-6
+
+
+class Onward(NamedTuple):
+    """Times to read instead of the samples: `later` than the sample `anchor`, with no dose event in between."""
+
+    anchor: Ints
+    later: Floats
+
+
+class _Exponential(NamedTuple):
+    rate: Any
+    per_central_dose: Any
+    per_depot_dose: Any
+
+
+def concentration(schedule: Schedule, parameters: Parameters, onward: Onward | None = None) -> Floats:
+    """The central concentration at each sample.
+
+    `f` is the share of a dose that arrives. If `f_central` is given, it takes that part for central doses.
+    """
+    disposition = _disposition(parameters)
+    values = _superposed(schedule, parameters, disposition, parameters.get("ka"), onward)
+    if "ka" in parameters:
+        ka = parameters["ka"]
+        coinciding = np.logical_or.reduce([np.abs(rate - ka) < _COINCIDING * ka for rate, _ in disposition])
+        if coinciding.any():
+            # Where two rates meet, the formula is 0/0. A tiny imaginary step takes the limit with no cancellation.
+            limit = _superposed(schedule, parameters, disposition, ka * (1 + 1j * _COMPLEX_STEP), onward).real
+            values = np.where(coinciding if onward else coinciding[..., schedule.samples.subject], limit, values)
+    return np.asarray(np.maximum(values, 0, out=values))
+
+
+def effect(kind: str, parameters: Parameters, time: Floats) -> Floats:
+    """The pharmacodynamic curve, which depends on time alone."""
+    baseline = parameters["baseline"]
+    if kind == "exponential":
+        plateau = parameters["plateau"]
+        return np.asarray(plateau + (baseline - plateau) * np.exp(-parameters["rate"] * np.maximum(time, 0)))
+    return np.asarray(baseline + parameters.get("slope", 0.0) * time)
+
+
+def half_life(parameters: Parameters) -> float:
+    """The terminal half-life of disposition."""
+    return float(np.log(2) / _disposition(parameters)[-1][0])
+
+
+def _disposition(parameters: Parameters) -> list[tuple[Any, Any]]:
+    """The rates and coefficients of the concentration after a unit bolus, fastest first."""
+    v = parameters["v"]
+    k10 = parameters["cl"] / v
+    if "q" not in parameters:
+        return [(k10, 1 / v)]
+    k12, k21 = parameters["q"] / v, parameters["q"] / parameters["v2"]
+    # Written as a sum of squares, the gap between the two rates stays positive and accurate.
+    gap = np.sqrt((k10 + k12 - k21) ** 2 + 4 * k12 * k21)
+    fast = (k10 + k12 + k21 + gap) / 2
+    slow = k10 * k21 / fast
+    return [(fast, (fast - k21) / gap / v), (slow, (k21 - slow) / gap / v)]
+
+
+def _superposed(
+    schedule: Schedule, parameters: Parameters, disposition: list[tuple[Any, Any]], ka: Any, onward: Onward | None
+) -> Any:
+    f_depot = parameters["f"]
+    f_central = parameters.get("f_central", f_depot)
+    terms = []
+    for rate, coefficient in disposition:
+        absorbed = 0 * rate if ka is None else ka / np.where(ka == rate, 1, ka - rate)
+        terms.append(_Exponential(rate, f_central * coefficient, f_depot * coefficient * absorbed))
+    if ka is not None:
+        terms.append(_Exponential(ka, 0 * ka, -sum(term.per_depot_dose for term in terms)))
+
+    total: Any = 0
+    for term in terms:
+        level = _followed(schedule, term)
+        if onward:
+            level = _at_anchor(level, onward) * np.exp(-term.rate * onward.later)
+        total = total + level
+    for share, rate in zip((f_central, f_depot), schedule.infusing, strict=True):
+        if rate.any():
+            plateau = rate * np.take(share / parameters["cl"], schedule.samples.subject, axis=-1)
+            total = total + (_at_anchor(plateau, onward) if onward else plateau)
+    return total
+
+
+def _followed(schedule: Schedule, term: _Exponential) -> Any:
+    """One exponential's part of the concentration at each sample."""
+    bursts = schedule.bursts
+    rate, central, depot = (np.take(values, bursts.subject, axis=-1) for values in term)
+    # A step in the input rate is its plateau, added by the caller, minus a transient that fades like a bolus.
+    arrived = np.where(bursts.depot, depot, central) * (bursts.bolus - bursts.step / rate) * np.exp(-rate * bursts.age)
+    if (many := np.flatnonzero(bursts.count > 1)).size:
+        spacing = -rate[..., many] * bursts.interval[many]
+        endless = np.isinf(bursts.count[many])
+        numerator = np.where(endless, -1, np.expm1(spacing * np.where(endless, 0, bursts.count[many])))
+        arrived[..., many] *= numerator / np.expm1(spacing)
+
+    kept = np.exp(np.take(-term.rate, schedule.samples.subject, axis=-1) * schedule.elapsed)
+    kept *= schedule.carried
+    inflow = np.zeros(kept.shape, arrived.dtype)
+    starts = np.flatnonzero(run_starts(bursts.sample))
+    inflow[..., bursts.sample[starts]] = np.add.reduceat(arrived, starts, axis=-1)
+    return accumulate(inflow, kept)
+
+
+def _at_anchor(levels: Any, onward: Onward) -> Any:
+    if onward.anchor.ndim == 1:
+        return np.take(levels, onward.anchor, axis=-1)
+    return np.take_along_axis(levels, onward.anchor, axis=-1)

@@ -1,0 +1,1 @@
+"""What follows from noisy values. Nothing here sees a study."""

@@ -1,0 +1,1 @@
+"""The data steward's confidential looks at the real study."""

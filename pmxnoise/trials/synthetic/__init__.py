@@ -1,0 +1,1 @@
+"""Simulated subjects, laid out as an event table."""

@@ -1,0 +1,104 @@
+"""Live views of the trials engine. None of them reads data or spends anything."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from pmxnoise.display import Notice, counted, digits, percent
+from pmxnoise.display.explorer import Explorer, Scene, ladder, slider
+from pmxnoise.trials.declare.design import TrialDesign, check_pair
+from pmxnoise.trials.declare.model import StructuralModel
+from pmxnoise.trials.declare.priors import Prior, Priors
+from pmxnoise.trials.events.timeline import MAX_ROWS
+from pmxnoise.trials.kinetics import curves
+from pmxnoise.trials.release.preflight import preflight, simulated_positions
+from pmxnoise.trials.release.release import Release
+from pmxnoise.trials.views import figures
+
+_FACTORS = (1 / 4, 1 / 3, 0.4, 1 / 2, 2 / 3, 0.8, 1, 1.25, 1.5, 2, 2.5, 3, 4)
+_FOLDS = (2, 4, 9, 16, 25, 36, 64, 100, 256)
+
+
+def explore_priors(priors: Priors, epsilon: float, n_subjects: int) -> Explorer:
+    start = preflight(priors, epsilon, n_subjects)
+    name, declared = next(iter(priors.declared.items()))
+    centre = float(declared.factor(0.5))
+    reach = max(*_FOLDS, declared.fold) ** 0.5
+    ticks = figures.factor_ticks(centre / reach, centre * reach)
+
+    def scene(epsilon: float, n_subjects: int, fold: float, truth: float) -> Scene:
+        prior = declared
+        if fold != declared.fold:
+            prior = Prior((centre / fold**0.5, centre * fold**0.5), f"{declared.source}; width changed while exploring")
+        outlook = preflight(replace(priors, **{name: prior}), epsilon, n_subjects)
+        position = prior.position(np.log(truth))
+        landed = simulated_positions(outlook.d, epsilon, n_subjects, np.clip(position, 0, 1), runs=1000)
+        off = {c: digits(np.exp(prior.span * np.sqrt(np.mean((at - position) ** 2)))) for c, at in landed.items()}
+        sentence = (
+            f"A release is typically off by a factor of {off['simplex']} with the default method and {off['classic']} "
+            f"with the classic one. Spending nothing is off by {off['nothing']}."
+        )
+        notices = [outlook._notice()]
+        if not 0 <= position <= 1:
+            notices = [Notice("The truth is outside the prior, so no epsilon can reach it.", "danger")]
+        return Scene(outlook, sentence, figures.landings(outlook, landed, truth, ticks), notices)
+
+    controls = {
+        "epsilon": slider("Epsilon", ladder(0.01, 10), start.epsilon),
+        "n_subjects": slider("Subjects", ladder(4, 2000), start.n_subjects),
+        "fold": slider("Prior width (fold)", _FOLDS, declared.fold),
+        "truth": slider("True factor", [centre * factor for factor in _FACTORS], float(declared.factor(0.25))),
+    }
+    return Explorer("What will this epsilon buy?", scene, controls)
+
+
+def explore_release(release: Release) -> Explorer:
+    design = release.design
+    # A slider must stay quick, so it stops well short of the limit on generation.
+    most = max(min(1000, MAX_ROWS // 100 // (len(design.visits.time) + len(design.times))), 2)
+    drawn: set[tuple[int, int]] = set()
+
+    def scene(n_subjects: int, seed: int) -> Scene:
+        study = release.generate(n_subjects, seed)
+        drawn.add((n_subjects, seed))
+        spent = "nothing" if release.epsilon is None else f"ε = {release.epsilon:g}"
+        sentence = (
+            f"This is draw number {len(drawn)}: {counted(n_subjects, 'subject')} from seed {seed}. "
+            "Generation reads the release, and never the study."
+        )
+        budget = Notice(f"Budget spent: {spent} before the first draw, and still {spent} now.", "good")
+        return Scene(study, sentence, study.plot(), [budget, *release._notices()])
+
+    sizes = [size for size in ladder(2, most) if size % 1 == 0]
+    controls = {
+        "n_subjects": slider("Subjects", sizes, min(design.n_subjects, most)),
+        "seed": slider("Seed", range(1, 51), 1),
+    }
+    return Explorer("What do more synthetic studies cost?", scene, controls)
+
+
+def explore_model(model: StructuralModel, design: TrialDesign) -> Explorer:
+    check_pair(model, design)
+
+    def scene(factor: float, volume: float) -> Scene:
+        corrected = model.corrected(pk=factor)
+        other = replace(corrected, typical={**corrected.typical, "v": model.typical["v"] * volume})
+        sentence = (
+            f"Clearance ×{digits(factor)} makes total exposure {percent(1 / factor)} of the public model's and the "
+            f"half-life {digits(curves.half_life(corrected.typical))}. "
+            "Volume, absorption and variability stay as asserted"
+            + (
+                "."
+                if volume == 1
+                else f", so no correction reaches the dashed curve, whose volume is ×{digits(volume)}."
+            )
+        )
+        models = {"public model": model, "clearance corrected": corrected, "if the volume is wrong too": other}
+        figure = figures.curves("Typical curves under the design's highest dose", models, "clearance corrected", design)
+        return Scene(corrected, sentence, figure)
+
+    controls = {
+        "factor": slider("Clearance factor", _FACTORS, 0.5),
+        "volume": slider("True volume factor", _FACTORS, 1),
+    }
+    return Explorer("What can a clearance correction change?", scene, controls)
