@@ -13,7 +13,7 @@ from pmxnoise.display.figure import Figure
 from pmxnoise.lessons import charts
 from pmxnoise.tables import Params
 from pmxnoise.tables.policy.risk import risk_prule
-from pmxnoise.tables.views.explorers import noise_sliders
+from pmxnoise.tables.views.policy_explorers import noise_sliders
 
 _CELLS = 20_000
 

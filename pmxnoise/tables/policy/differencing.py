@@ -14,6 +14,7 @@ from pmxnoise.numerics import Floats
 from pmxnoise.tables.policy.loss import loss_ci, loss_expectation
 from pmxnoise.tables.policy.params import SHARE, Params
 from pmxnoise.tables.policy.risk import sigma_eps
+from pmxnoise.tables.seam import VIEWS
 
 if TYPE_CHECKING:
     from pmxnoise.display.explorer import Explorer
@@ -40,15 +41,11 @@ class DifferencingGrid(Shown):
 
     def plot(self, loss: str = "CI") -> Figure:
         """The risk ceiling against what it costs: ``"CI"``, ``"EZ"`` or ``"sigma_eps"`` itself."""
-        from pmxnoise.tables.views import grid_figures
-
-        return grid_figures.differencing_frontier(self, loss)
+        return VIEWS.figure("differencing_frontier", self, loss)
 
     def explore(self) -> Explorer:
         """Switch between the measures of cost. ``.value`` is the figure."""
-        from pmxnoise.tables.views import explorers
-
-        return explorers.explore_differencing(self)
+        return VIEWS.explorer("explore_differencing", self)
 
     def _card(self) -> Card:
         ends = sigma_eps([self.beta.min(), self.beta.max()], [self.tau.max(), self.tau.min()])

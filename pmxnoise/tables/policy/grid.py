@@ -19,6 +19,7 @@ from pmxnoise.tables.policy.differencing import MAX_GRID_ROWS
 from pmxnoise.tables.policy.loss import loss_ci, loss_expectation
 from pmxnoise.tables.policy.params import NOISE, SHARE, Params, defaults_from
 from pmxnoise.tables.policy.scenarios import Scenario, rho_levels
+from pmxnoise.tables.seam import VIEWS
 
 if TYPE_CHECKING:
     from pmxnoise.display.explorer import Explorer
@@ -86,9 +87,7 @@ class DominanceGrid(Shown):
         thresholds: Any = _THRESHOLDS,
     ) -> Figure:
         """Risk against dominance, with a curve per `n`."""
-        from pmxnoise.tables.views import grid_figures
-
-        return grid_figures.risk_profile(self, Kept(sigma_nu, n, beta, sigma_eps, scenario), thresholds)
+        return VIEWS.figure("risk_profile", self, Kept(sigma_nu, n, beta, sigma_eps, scenario), thresholds)
 
     def plot_risk_max(
         self,
@@ -107,10 +106,8 @@ class DominanceGrid(Shown):
 
         Against `n`, a single ceiling `tau` also marks the frontier that `suggest_n` finds.
         """
-        from pmxnoise.tables.views import grid_figures
-
         kept = Kept(sigma_nu, n, beta, sigma_eps, scenario)
-        return grid_figures.risk_max(self, kept, x_axis, tau, mark_frontier, marks, thresholds)
+        return VIEWS.figure("risk_max", self, kept, x_axis, tau, mark_frontier, marks, thresholds)
 
     def plot_tradeoff(
         self,
@@ -124,15 +121,11 @@ class DominanceGrid(Shown):
         thresholds: Any = _THRESHOLDS,
     ) -> Figure:
         """Risk against the loss (``"EZ"`` or ``"CI"``) as dominance grows, with symbols at `rho_marks`."""
-        from pmxnoise.tables.views import grid_figures
-
-        return grid_figures.tradeoff(self, Kept(sigma_nu, n, beta, sigma_eps, scenario), loss, rho_marks, thresholds)
+        return VIEWS.figure("tradeoff", self, Kept(sigma_nu, n, beta, sigma_eps, scenario), loss, rho_marks, thresholds)
 
     def explore(self) -> Explorer:
         """Switch between plots, scenarios and filters. ``.value`` is the figure."""
-        from pmxnoise.tables.views import explorers
-
-        return explorers.explore_grid(self)
+        return VIEWS.explorer("explore_grid", self)
 
     def _axes(self, scenario: Scenario) -> dict[str, Floats]:
         """The candidates, shaped to broadcast against each other and, last, against rho."""

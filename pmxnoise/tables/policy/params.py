@@ -16,6 +16,7 @@ from pmxnoise.saving import Location
 from pmxnoise.tables.policy import risk
 from pmxnoise.tables.policy.loss import loss_ci, loss_expectation
 from pmxnoise.tables.policy.scenarios import Scenario, rho_levels
+from pmxnoise.tables.seam import VIEWS
 
 if TYPE_CHECKING:
     from pmxnoise.display.explorer import Explorer
@@ -139,15 +140,11 @@ class Params(Shown):
 
     def plot(self) -> Figure:
         """Each worst-case risk against its ceiling, and the loss against dominance."""
-        from pmxnoise.tables.views import figures
-
-        return figures.risks_and_loss(self)
+        return VIEWS.figure("risks_and_loss", self)
 
     def explore(self) -> Explorer:
         """Move the three noise parameters. ``.value`` is the committed params."""
-        from pmxnoise.tables.views import explorers
-
-        return explorers.explore_params(self)
+        return VIEWS.explorer("explore_params", self)
 
     def _noise(self) -> tuple[float, float, float]:
         """`sigma_nu`, `sigma_eps` and `n`, in the order that the formulas take them."""

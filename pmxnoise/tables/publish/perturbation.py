@@ -25,6 +25,7 @@ from pmxnoise.tables.policy.params import Params
 from pmxnoise.tables.publish import assessment
 from pmxnoise.tables.publish.assessment import Assessment, Outcome
 from pmxnoise.tables.publish.linked import linked_risk
+from pmxnoise.tables.seam import VIEWS
 
 if TYPE_CHECKING:
     from pmxnoise.display.figure import Figure
@@ -124,10 +125,8 @@ class PerturbedTable(Shown):
         self, level: float = 0.95, colour_by: str | None = None, alpha: float = 0.35, n_grid: int = 200
     ) -> Figure:
         """Each cell's deviation against its dominance, inside the envelope that was promised. It is confidential."""
-        from pmxnoise.tables.views import figures
-
         colours = None if colour_by is None else checks.column(self.confidential, colour_by, "colour_by")
-        return figures.impact(self._outcome, self.params, level, colours, alpha, n_grid)
+        return VIEWS.figure("impact", self._outcome, self.params, level, colours, alpha, n_grid)
 
     def _groups(self, by: Any) -> list[pd.Series]:
         """Columns may have been added to `confidential`, such as a band of dominance."""

@@ -15,7 +15,8 @@ from pmxnoise.numerics import Floats, spread
 from pmxnoise.tables.policy.differencing import DifferencingGrid, calib_diff
 from pmxnoise.tables.policy.frontier import suggest_n
 from pmxnoise.tables.policy.grid import DominanceGrid, Kept
-from pmxnoise.tables.views import layouts
+from pmxnoise.tables.seam import VIEWS
+from pmxnoise.tables.views import policy_layouts
 
 _MOST_CURVES = 6
 _MOST_PANELS = 12
@@ -23,6 +24,7 @@ _MOST_CHOSEN = 10
 _POINTS = 60
 
 
+@VIEWS.register
 def differencing_frontier(grid: DifferencingGrid, loss: str) -> Figure:
     titles = {**_loss_titles(grid.level), "sigma_eps": "sigma_eps"}
     checks.choice("loss", loss, titles)
@@ -34,6 +36,7 @@ def differencing_frontier(grid: DifferencingGrid, loss: str) -> Figure:
     return _figure("What a differencing ceiling costs", note, parts, "beta", [], titles[loss], "Risk ceiling tau", {})
 
 
+@VIEWS.register
 def risk_profile(grid: DominanceGrid, kept: Kept, thresholds: Any) -> Figure:
     shown, note = _legible(grid, kept, "n", ["sigma_nu", "beta", "sigma_eps"])
     curves = _curves(shown).rename(columns={"rho": "x"})
@@ -42,6 +45,7 @@ def risk_profile(grid: DominanceGrid, kept: Kept, thresholds: Any) -> Figure:
     return _figure("Risk against dominance", note, {"curve": curves}, "n", panels, "Dominance ρ", "Risk", lines)
 
 
+@VIEWS.register
 def tradeoff(grid: DominanceGrid, kept: Kept, loss: str, rho_marks: Any, thresholds: Any) -> Figure:
     title = _loss_titles(grid.level)[checks.choice("loss", loss, ("EZ", "CI"))]
     shown, note = _legible(grid, kept, "sigma_nu", ["n", "beta", "sigma_eps"])
@@ -59,6 +63,7 @@ def tradeoff(grid: DominanceGrid, kept: Kept, loss: str, rho_marks: Any, thresho
     )
 
 
+@VIEWS.register
 def risk_max(
     grid: DominanceGrid, kept: Kept, x_axis: str, tau: Any, mark_frontier: bool | None, marks: Any, thresholds: Any
 ) -> Figure:
@@ -176,7 +181,7 @@ def _figure(
         "extras": tuple(extras),
     }
     subtitle = "\n".join(filter(None, [fixed, *note.split("\n")]))
-    return Figure(title, layouts.risk_curves, {"rows": rows[columns]}, options, subtitle)
+    return Figure(title, policy_layouts.risk_curves, {"rows": rows[columns]}, options, subtitle)
 
 
 def _setting(name: str, value: Any) -> str:

@@ -17,6 +17,7 @@ from pmxnoise.errors import InputError
 from pmxnoise.numerics import Floats, Ints
 from pmxnoise.trials.declare.model import StructuralModel
 from pmxnoise.trials.declare.priors import checked_source
+from pmxnoise.trials.seam import VIEWS
 
 if TYPE_CHECKING:
     from pmxnoise.display.figure import Figure
@@ -154,9 +155,7 @@ class TrialDesign(Shown):
 
     def plot(self) -> Figure:
         """The timeline of doses and samples."""
-        from pmxnoise.trials.views import figures
-
-        return figures.design_timeline(self)
+        return VIEWS.figure("design_timeline", self)
 
     def _dose_text(self, cohort: int) -> str:
         if self.dose_levels is None:

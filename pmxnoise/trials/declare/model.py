@@ -18,6 +18,7 @@ from pmxnoise.trials.events.roles import Roles, resolve
 from pmxnoise.trials.events.rows import PD, PK, Dosing
 from pmxnoise.trials.events.timeline import order_events
 from pmxnoise.trials.kinetics import curves
+from pmxnoise.trials.seam import VIEWS
 
 if TYPE_CHECKING:
     from pmxnoise.display.explorer import Explorer
@@ -145,15 +146,11 @@ class StructuralModel(Shown):
 
     def plot(self, design: TrialDesign | None = None) -> Figure:
         """The typical curve and the spread between subjects, under a design or after one dose of 100."""
-        from pmxnoise.trials.views import figures
-
-        return figures.model_curve(self, design)
+        return VIEWS.figure("model_curve", self, design)
 
     def explore(self, design: TrialDesign) -> Explorer:
         """See what a clearance correction can and cannot change. ``.value`` is the corrected model."""
-        from pmxnoise.trials.views import explorers
-
-        return explorers.explore_model(self, design)
+        return VIEWS.explorer("explore_model", self, design)
 
     def _card(self) -> Card:
         rows = [

@@ -12,6 +12,7 @@ from pmxnoise import checks
 from pmxnoise.display import Card, Shown, digits
 from pmxnoise.errors import InputError
 from pmxnoise.numerics import Floats
+from pmxnoise.trials.seam import VIEWS
 
 if TYPE_CHECKING:
     from pmxnoise.display.explorer import Explorer
@@ -70,9 +71,7 @@ class Prior(Shown):
 
     def plot(self) -> Figure:
         """The range on a log scale."""
-        from pmxnoise.trials.views import figures
-
-        return figures.prior_ranges({"Prior": self})
+        return VIEWS.figure("prior_ranges", {"Prior": self})
 
     def _range_text(self) -> str:
         return f"{digits(self.range[0])} to {digits(self.range[1])} times the prediction"
@@ -109,15 +108,11 @@ class Priors(Shown):
 
     def plot(self) -> Figure:
         """The ranges on a log scale."""
-        from pmxnoise.trials.views import figures
-
-        return figures.prior_ranges({QUANTITIES[name]: prior for name, prior in self.declared.items()})
+        return VIEWS.figure("prior_ranges", {QUANTITIES[name]: prior for name, prior in self.declared.items()})
 
     def explore(self, epsilon: float = 1.0, n_subjects: int = 12) -> Explorer:
         """See where releases land. ``.value`` is the `preflight` of the current setting."""
-        from pmxnoise.trials.views import explorers
-
-        return explorers.explore_priors(self, epsilon, n_subjects)
+        return VIEWS.explorer("explore_priors", self, epsilon, n_subjects)
 
     def _card(self) -> Card:
         named = {QUANTITIES[name]: prior for name, prior in self.declared.items()}

@@ -19,6 +19,7 @@ from pmxnoise.trials.declare.model import StructuralModel
 from pmxnoise.trials.declare.priors import Prior, Priors
 from pmxnoise.trials.private.calibration import make_plan
 from pmxnoise.trials.private.queries import exact_answers
+from pmxnoise.trials.seam import VIEWS
 from pmxnoise.trials.synthetic.generation import generate
 
 if TYPE_CHECKING:
@@ -61,9 +62,7 @@ class Audit(Shown):
 
     def plot(self) -> Figure:
         """Each lower bound against its claim."""
-        from pmxnoise.trials.views import figures
-
-        return figures.audit_bounds(self.data)
+        return VIEWS.figure("audit_bounds", self.data)
 
     def _card(self) -> Card:
         verdict = Notice("Passed: no attack beat the claim. An audit can refute a claim, not prove it.", "good")

@@ -13,6 +13,7 @@ from pmxnoise.privacy.ledger import BudgetFile, Spend
 from pmxnoise.saving import Location
 from pmxnoise.trials.release.file import FORMAT, from_document
 from pmxnoise.trials.release.release import Release
+from pmxnoise.trials.seam import VIEWS
 
 if TYPE_CHECKING:
     from pmxnoise.display.figure import Figure
@@ -73,9 +74,7 @@ class Ledger(Shown):
 
     def plot(self) -> Figure:
         """The budget as a bar."""
-        from pmxnoise.trials.views import figures
-
-        return figures.budget_bar(self.spent, self.budget)
+        return VIEWS.figure("budget_bar", self.spent, self.budget)
 
     def _store(self, entry: int, release: Release) -> None:
         self._file.store(entry, FORMAT.dumps(release._document()))

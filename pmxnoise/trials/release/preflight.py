@@ -18,6 +18,7 @@ from pmxnoise.privacy.budget import exact
 from pmxnoise.privacy.estimators import posterior_estimate, ratio_mean
 from pmxnoise.trials.declare.covariates import Covariate, checked_covariates
 from pmxnoise.trials.declare.priors import Priors
+from pmxnoise.trials.seam import VIEWS
 
 if TYPE_CHECKING:
     from pmxnoise.display.figure import Figure
@@ -80,9 +81,7 @@ class Preflight(Shown):
 
     def plot(self) -> Figure:
         """The error against epsilon, for both methods and for spending nothing."""
-        from pmxnoise.trials.views import figures
-
-        return figures.error_against_epsilon(self)
+        return VIEWS.figure("error_against_epsilon", self)
 
     def _notice(self) -> Notice:
         advice, level = _ADVICE[self.verdict]

@@ -23,6 +23,7 @@ from pmxnoise.trials.declare.priors import QUANTITIES, Priors
 from pmxnoise.trials.events.roles import Roles
 from pmxnoise.trials.private.queries import Plan
 from pmxnoise.trials.release.findings import Correction, Findings
+from pmxnoise.trials.seam import VIEWS
 from pmxnoise.trials.synthetic.generation import Generator
 
 if TYPE_CHECKING:
@@ -158,15 +159,11 @@ class Release(Shown):
 
     def plot(self) -> Figure:
         """Each correction, with its interval, inside its prior."""
-        from pmxnoise.trials.views import figures
-
-        return figures.corrections(self.priors, self.corrections)
+        return VIEWS.figure("corrections", self.priors, self.corrections)
 
     def explore(self) -> Explorer:
         """Draw synthetic studies by size and seed. ``.value`` is the current one."""
-        from pmxnoise.trials.views import explorers
-
-        return explorers.explore_release(self)
+        return VIEWS.explorer("explore_release", self)
 
     @property
     def _bootstrapped(self) -> list[str]:

@@ -17,6 +17,7 @@ from pmxnoise.trials.events.roles import Roles, resolve
 from pmxnoise.trials.events.rows import PD, Dosing
 from pmxnoise.trials.events.timeline import Events, order_events
 from pmxnoise.trials.private.corrections import Exposure
+from pmxnoise.trials.seam import VIEWS
 
 if TYPE_CHECKING:
     from pmxnoise.display.figure import Figure
@@ -42,9 +43,7 @@ class Comparison(Shown):
 
     def plot(self) -> Figure:
         """The two studies' percentile bands, side by side."""
-        from pmxnoise.trials.views import figures
-
-        return figures.comparison(self.bands)
+        return VIEWS.figure("comparison", self.bands)
 
     def _card(self) -> Card:
         source, synthetic = self.data.set_index("measure").loc[_EXPOSURE]

@@ -18,6 +18,7 @@ from pmxnoise.saving import Location
 from pmxnoise.trials.declare.design import TrialDesign
 from pmxnoise.trials.declare.model import StructuralModel
 from pmxnoise.trials.events.roles import Roles
+from pmxnoise.trials.seam import VIEWS
 from pmxnoise.trials.steward.comparison import Comparison, compare
 
 if TYPE_CHECKING:
@@ -57,11 +58,9 @@ class SyntheticStudy(Shown):
 
     def plot(self) -> Figure:
         """The profiles of up to 24 subjects, spread over the cohorts."""
-        from pmxnoise.trials.views import figures
-
         ids = spread(self.settings["n_subjects"], _SUBJECTS_DRAWN) + 1
         bounds = np.searchsorted(self._frame[self.roles.id].to_numpy(), [ids, ids + 1])
-        return figures.profiles(self, self._frame.take(np.concatenate([np.arange(*pair) for pair in bounds.T])))
+        return VIEWS.figure("profiles", self, self._frame.take(np.concatenate([np.arange(*pair) for pair in bounds.T])))
 
     def compare(self, data: pd.DataFrame, roles: Roles | None = None) -> Comparison:
         """Set the real study beside this one. The result is confidential."""

@@ -13,18 +13,20 @@ from pmxnoise.trials.events.timeline import MAX_ROWS
 from pmxnoise.trials.kinetics import curves
 from pmxnoise.trials.release.preflight import preflight, simulated_positions
 from pmxnoise.trials.release.release import Release
-from pmxnoise.trials.views import figures
+from pmxnoise.trials.seam import VIEWS
+from pmxnoise.trials.views import release_figures, study_figures
 
 _FACTORS = (1 / 4, 1 / 3, 0.4, 1 / 2, 2 / 3, 0.8, 1, 1.25, 1.5, 2, 2.5, 3, 4)
 _FOLDS = (2, 4, 9, 16, 25, 36, 64, 100, 256)
 
 
+@VIEWS.register
 def explore_priors(priors: Priors, epsilon: float, n_subjects: int) -> Explorer:
     start = preflight(priors, epsilon, n_subjects)
     name, declared = next(iter(priors.declared.items()))
     centre = float(declared.factor(0.5))
     reach = max(*_FOLDS, declared.fold) ** 0.5
-    ticks = figures.factor_ticks(centre / reach, centre * reach)
+    ticks = release_figures.factor_ticks(centre / reach, centre * reach)
 
     def scene(epsilon: float, n_subjects: int, fold: float, truth: float) -> Scene:
         prior = declared
@@ -41,7 +43,7 @@ def explore_priors(priors: Priors, epsilon: float, n_subjects: int) -> Explorer:
         notices = [outlook._notice()]
         if not 0 <= position <= 1:
             notices = [Notice("The truth is outside the prior, so no epsilon can reach it.", "danger")]
-        return Scene(outlook, sentence, figures.landings(outlook, landed, truth, ticks), notices)
+        return Scene(outlook, sentence, release_figures.landings(outlook, landed, truth, ticks), notices)
 
     controls = {
         "epsilon": slider("Epsilon", ladder(0.01, 10), start.epsilon),
@@ -52,6 +54,7 @@ def explore_priors(priors: Priors, epsilon: float, n_subjects: int) -> Explorer:
     return Explorer("What will this epsilon buy?", scene, controls)
 
 
+@VIEWS.register
 def explore_release(release: Release) -> Explorer:
     design = release.design
     # A slider must stay quick, so it stops well short of the limit on generation.
@@ -77,6 +80,7 @@ def explore_release(release: Release) -> Explorer:
     return Explorer("What do more synthetic studies cost?", scene, controls)
 
 
+@VIEWS.register
 def explore_model(model: StructuralModel, design: TrialDesign) -> Explorer:
     check_pair(model, design)
 
@@ -94,7 +98,9 @@ def explore_model(model: StructuralModel, design: TrialDesign) -> Explorer:
             )
         )
         models = {"public model": model, "clearance corrected": corrected, "if the volume is wrong too": other}
-        figure = figures.curves("Typical curves under the design's highest dose", models, "clearance corrected", design)
+        figure = study_figures.typical_curves(
+            "Typical curves under the design's highest dose", models, "clearance corrected", design
+        )
         return Scene(corrected, sentence, figure)
 
     controls = {

@@ -1,4 +1,4 @@
-"""Figures of params and of perturbed tables."""
+"""The rows to draw for perturbed tables, in bounded number."""
 
 import numpy as np
 import pandas as pd
@@ -8,22 +8,17 @@ from pmxnoise.columns import as_text
 from pmxnoise.display import percent
 from pmxnoise.display.figure import Figure
 from pmxnoise.tables.policy.loss import loss_ci, loss_expectation
-from pmxnoise.tables.policy.params import SCENARIO_NAMES, Params
+from pmxnoise.tables.policy.params import Params
 from pmxnoise.tables.publish.assessment import Outcome
-from pmxnoise.tables.views import layouts
+from pmxnoise.tables.seam import VIEWS
+from pmxnoise.tables.views import table_layouts
 
 _CELLS_DRAWN = 800
 _MOST_COLOURS = 9
 _BANDS = 20
 
 
-def risks_and_loss(params: Params) -> Figure:
-    rho = np.linspace(0, 1, 51)
-    losses = pd.DataFrame({"rho": rho, "loss": loss_expectation(rho, *params._noise())})
-    risks = pd.DataFrame([{**case, "scenario": SCENARIO_NAMES[case["scenario"]]} for case in params._worst_cases()])
-    return Figure("Risk and loss", layouts.risks_and_loss, {"risks": risks, "losses": losses})
-
-
+@VIEWS.register
 def impact(
     outcome: Outcome, params: Params, level: float, colours: pd.Series | None, alpha: float, n_grid: int
 ) -> Figure:
@@ -48,7 +43,7 @@ def impact(
     sampled = f"{len(drawn):,} of {len(rows):,} cells are drawn.\n" * (len(drawn) < len(rows))
     return Figure(
         "Deviation against dominance",
-        layouts.impact,
+        table_layouts.impact,
         {"cells": cells, "envelope": envelope, "observed": observed},
         {
             "alpha": checks.number("alpha", alpha, above=0, at_most=1),

@@ -1,10 +1,10 @@
-"""Altair charts of the tables engine. Each takes plain frames and never looks inside them."""
+"""Altair layouts for params and calibration grids. None looks inside its frames."""
 
 from typing import Any
 
 import altair as alt
 
-from pmxnoise.display.theme import BLUE, GREEN, GREY, HEIGHT, INK, ORANGE, PALE, RED, WIDTH
+from pmxnoise.display.theme import GREEN, GREY, HEIGHT, INK, RED, WIDTH
 
 RHO_TITLE = "Dominance ρ (the largest unit's share)"
 _UNIT_RANGE = {"domain": [0, 1]}
@@ -68,23 +68,3 @@ def risks_and_loss(risks: Any, losses: Any) -> Any:
     )
     size = {"width": WIDTH // 2 - 20, "height": 150}
     return alt.hconcat(bars.properties(**size), curve.mark_area(line=True, opacity=0.15).properties(**size), spacing=30)
-
-
-def impact(cells: Any, envelope: Any, observed: Any, alpha: float, colour_title: str | None) -> Any:
-    """Cells inside the promised band, and their mean absolute deviation against the promised one."""
-    x = alt.X("rho:Q", title=RHO_TITLE, scale=_UNIT_RANGE)
-    promised = alt.Chart(envelope).encode(x=x)
-    points = alt.Chart(cells).mark_circle(size=18, opacity=alpha, color=BLUE)
-    points = points.encode(x=x, y=alt.Y("deviation:Q", title="Relative deviation", axis=_PERCENT))
-    if colour_title is not None:
-        points = points.encode(color=alt.Color("colour:N").title(colour_title))
-    return alt.layer(
-        promised.mark_area(color=PALE).encode(y="low:Q", y2="high:Q"),
-        points,
-        promised.transform_fold(["above", "below"])
-        .mark_line(color=INK, strokeWidth=1.3)
-        .encode(y="value:Q", detail="key:N"),
-        alt.Chart(observed)
-        .mark_point(shape="diamond", size=60, fill=ORANGE, stroke=INK, strokeWidth=1, opacity=1)
-        .encode(x=x, y="mean:Q"),
-    ).properties(width=WIDTH, height=HEIGHT + 50)

@@ -11,6 +11,7 @@ from pmxnoise.numerics import Floats, spread
 from pmxnoise.tables.policy.differencing import DifferencingGrid
 from pmxnoise.tables.policy.grid import DominanceGrid, Kept
 from pmxnoise.tables.policy.params import Params
+from pmxnoise.tables.seam import VIEWS
 
 _PLOTS = {
     "Risk against loss": {"type": "tradeoff"},
@@ -36,6 +37,7 @@ def noise_sliders(params: Params) -> dict[str, Any]:
     }
 
 
+@VIEWS.register
 def explore_params(params: Params) -> Explorer:
     def scene(**noise: float) -> Scene:
         chosen = replace(params, **noise)
@@ -45,6 +47,7 @@ def explore_params(params: Params) -> Explorer:
     return Explorer("Which noise meets the policy, and at what cost?", scene, noise_sliders(params))
 
 
+@VIEWS.register
 def explore_differencing(grid: DifferencingGrid) -> Explorer:
     def scene(loss: str) -> Scene:
         figure = grid.plot(loss)
@@ -56,6 +59,7 @@ def explore_differencing(grid: DifferencingGrid) -> Explorer:
     return Explorer("What does a differencing ceiling cost?", scene, controls)
 
 
+@VIEWS.register
 def explore_grid(grid: DominanceGrid) -> Explorer:
     def scene(plot: str, **filters: Any) -> Scene:
         kept: dict[str, Any] = {name: None if value == "all" else value for name, value in filters.items()}
