@@ -1,24 +1,29 @@
 """Argument checks, each with a message that names the argument and what it should be."""
 
 import math
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sized
 from decimal import Decimal
+from itertools import islice
 from numbers import Real
 from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from numpy.typing import NDArray
 
 from pmxnoise.errors import InputError
 
 T = TypeVar("T")
 
+MAX_ITEMS = 10_000_000
+
 _BOUNDS = {"above": np.greater, "at_least": np.greater_equal, "below": np.less, "at_most": np.less_equal}
 
 
 def bounded(name: str, values: Any, **bounds: float) -> NDArray[np.float64]:
     """Numbers of any shape, within `above`, `at_least`, `below` and `at_most`. NaN passes, as in NumPy."""
+    _refuse_endless(name, values)
     try:
         array = np.asarray(values)
         if values is None or array.dtype.kind in "USbc":
@@ -93,11 +98,30 @@ def mapping(name: str, value: Any) -> Mapping[Any, Any]:
     return value if isinstance(value, Mapping) else instance(name, value, dict)
 
 
-def as_list(value: Any) -> list[Any]:
+def as_list(value: Any, name: str = "one argument") -> list[Any]:
     """Nothing, one item or several, as a list."""
     if value is None:
         return []
-    return list(value) if isinstance(value, Iterable) and not isinstance(value, str) else [value]
+    if not isinstance(value, Iterable) or isinstance(value, str) or getattr(value, "ndim", 1) == 0:
+        return [value]
+    _refuse_endless(name, value)
+    most = MAX_ITEMS if isinstance(value, Sized) else MAX_ITEMS // 10
+    items = list(islice(value, most + 1))
+    if len(items) > most:
+        raise InputError(f"There are more than {most:,} items in {name}, which is past the limit.")
+    return items
+
+
+def frame(name: str, value: Any) -> pd.DataFrame:
+    """A pandas, Polars or Arrow table, as a pandas one. A pandas frame comes back as it is."""
+    if isinstance(value, pd.DataFrame):
+        return value
+    if not hasattr(value, "__arrow_c_stream__") or not (hasattr(value, "schema") or hasattr(value, "columns")):
+        advice = " Call .collect() on it first." if hasattr(value, "collect") else ""
+        raise InputError(f"{name} must be a pandas, Polars or Arrow table, not a {type(value).__name__}.{advice}")
+    table = pa.table(value)
+    result = pd.DataFrame(dict(enumerate(map(_from_arrow, table.columns))), index=range(len(table)), copy=False)
+    return result.set_axis(table.column_names, axis="columns")
 
 
 def column(data: pd.DataFrame, name: Any, purpose: str) -> pd.Series:
@@ -143,6 +167,30 @@ class FrozenDict(dict[Any, Any]):
 
     def __reduce__(self) -> tuple[Any, ...]:
         return FrozenDict, (dict(self),)
+
+
+def _refuse_endless(name: str, values: Any) -> None:
+    """A range takes no memory until it is listed, so its length is checked first, also inside a list of lists."""
+    items = values if isinstance(values, list | tuple) else [values]
+    ranges = [item for item in items if type(item) is range]
+    if sum(len(item[: MAX_ITEMS + 1]) for item in ranges) > MAX_ITEMS:
+        raise InputError(f"There are more than {MAX_ITEMS:,} items in {name}, which is past the limit.")
+
+
+def _from_arrow(cells: pa.ChunkedArray) -> pd.Series:
+    """The usual pandas dtype where it holds every value exactly, and the Arrow type otherwise."""
+    kind, types = cells.type, pa.types
+    if types.is_dictionary(kind):
+        labels = pa.large_string() if types.is_string_view(kind.value_type) else kind.value_type
+        return cells.cast(pa.dictionary(pa.int64(), labels, kind.ordered)).to_pandas()
+    if types.is_string(kind) or types.is_large_string(kind) or types.is_string_view(kind):
+        return cells.cast(pa.large_string()).to_pandas()
+    if types.is_integer(kind) or types.is_boolean(kind):
+        nullable = pd.array(np.zeros(0, kind.to_pandas_dtype())).dtype
+        return cells.to_pandas(types_mapper={kind: nullable}.get if cells.null_count else None)
+    if types.is_floating(kind) or types.is_timestamp(kind) or types.is_duration(kind):
+        return cells.to_pandas()
+    return cells.to_pandas(types_mapper=pd.ArrowDtype)
 
 
 def _described(value: Any) -> str:
