@@ -3,6 +3,7 @@
 from pmxnoise.privacy.backend import backend_status, disable_dp_engines, enable_dp_engines
 from pmxnoise.trials.declare.covariates import Covariate
 from pmxnoise.trials.declare.design import TrialDesign
+from pmxnoise.trials.declare.layout import Layout
 from pmxnoise.trials.declare.model import StructuralModel
 from pmxnoise.trials.declare.priors import Prior, Priors
 from pmxnoise.trials.events.reading import read_events
@@ -19,6 +20,7 @@ from pmxnoise.trials.synthetic.study import SyntheticStudy
 __all__ = [
     "Audit",
     "Covariate",
+    "Layout",
     "Ledger",
     "Preflight",
     "Prior",

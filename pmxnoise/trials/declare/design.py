@@ -181,11 +181,9 @@ def check_pair(model: Any, design: Any) -> None:
     """Check the two public inputs that generation and calibration share."""
     checks.instance("model", model, StructuralModel)
     checks.instance("design", design, TrialDesign)
-    if model.route == "mixed":
-        raise InputError("A mixed model can only predict: a design does not say which dose goes by which route.")
     if model.route == "infusion" and not design.duration:
         raise InputError(f"A {model.pk} model needs a design with a duration above 0.")
-    if model.route != "infusion" and design.duration:
+    if model.route in ("iv", "oral") and design.duration:
         raise InputError(f"The design's duration makes its doses infusions, but the model is {model.pk}.")
 
 

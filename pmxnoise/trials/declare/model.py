@@ -16,14 +16,14 @@ from pmxnoise.numerics import Floats
 from pmxnoise.trials.declare.priors import checked_source
 from pmxnoise.trials.events.roles import Roles, resolve
 from pmxnoise.trials.events.rows import PD, PK, Dosing
-from pmxnoise.trials.events.timeline import order_events
+from pmxnoise.trials.events.timeline import Events, order_events
 from pmxnoise.trials.kinetics import curves
+from pmxnoise.trials.kinetics.subjects import Subjects
 from pmxnoise.trials.seam import VIEWS
 
 if TYPE_CHECKING:
     from pmxnoise.display.explorer import Explorer
     from pmxnoise.display.figure import Figure
-    from pmxnoise.trials.declare.design import TrialDesign
 
 _ROUTES = {"iv": "IV bolus", "oral": "oral", "infusion": "infusion", "mixed": "oral and IV"}
 _PK_MODELS = [f"{compartments}cmt_{route}" for compartments in (1, 2) for route in _ROUTES]
@@ -33,6 +33,8 @@ _PD_PARAMETERS = {
     "linear": ("baseline", "slope"),
     "exponential": ("baseline", "plateau", "rate"),
 }
+_DEFAULT_IIV = {"cl": 0.3, "v": 0.2}
+_NO_IIV = dict.fromkeys(_DEFAULT_IIV, 0.0)
 _PD_LEVELS = ("baseline", "plateau", "slope")
 _MEANINGS = {
     "cl": "clearance",
@@ -82,7 +84,7 @@ class StructuralModel(Shown):
     source: str = ""
     _: KW_ONLY
     pd: str = "none"
-    iiv: Mapping[str, float] = field(default_factory=lambda: {"cl": 0.3, "v": 0.2})
+    iiv: Mapping[str, float] = field(default_factory=_DEFAULT_IIV.copy)
     residual_cv: float = 0.15
 
     def __post_init__(self) -> None:
@@ -101,15 +103,20 @@ class StructuralModel(Shown):
         typical = {"f": 1.0, **self.typical}
         if missing := [name for name in names if name not in typical]:
             raise InputError(f"typical lacks {checks.listing(missing)}, which this model needs.")
+        iiv = {**_DEFAULT_IIV, **self.iiv} if self.iiv else _NO_IIV
         checks.settle(
             self,
             typical={name: _checked_parameter(name, typical[name]) for name in names},
-            iiv={
-                name: checks.number(f"The iiv of {name}", cv, at_least=0, at_most=10) for name, cv in self.iiv.items()
-            },
+            iiv={name: checks.number(f"The iiv of {name}", cv, at_least=0, at_most=10) for name, cv in iiv.items()},
             residual_cv=checks.number("residual_cv", self.residual_cv, at_least=0, at_most=10),
             source=checked_source(self.source),
         )
+
+    @classmethod
+    def from_saved(cls, fields: Mapping[str, Any]) -> StructuralModel:
+        """A model as a file holds it. There, a parameter that `iiv` leaves out does not vary."""
+        saved: dict[str, Any] = {**fields, "iiv": {**_NO_IIV, **fields["iiv"]}}
+        return cls(**saved)
 
     @property
     def route(self) -> str:
@@ -121,34 +128,50 @@ class StructuralModel(Shown):
         values = {**self.typical, "f_central": 1.0} if self.route == "mixed" else self.typical
         return {name: np.full(shape, value) for name, value in values.items()}
 
-    def corrected(self, pk: float = 1.0, pd: float = 1.0) -> StructuralModel:
-        """This model with its clearance times `pk` and the level of its effect times `pd`."""
-        factors = {"cl": pk, **dict.fromkeys(_PD_LEVELS, pd)}
-        return replace(self, typical={name: value * factors.get(name, 1) for name, value in self.typical.items()})
+    def corrected(
+        self, pk: float = 1.0, pd: float = 1.0, volume: float = 1.0, iiv: Mapping[str, float] | None = None
+    ) -> StructuralModel:
+        """This model with its clearance times `pk`, its volumes times `volume`, and its effect times `pd`.
+
+        The coefficients of variation in `iiv` replace the model's own, and the others stay.
+        """
+        factors = {"cl": pk, "v": volume, "v2": volume, **dict.fromkeys(_PD_LEVELS, pd)}
+        typical = {name: value * factors.get(name, 1) for name, value in self.typical.items()}
+        return replace(self, typical=typical, iiv={**self.iiv, **(iiv or {})})
+
+    def dosing(self, duration: float = 0.0) -> Dosing:
+        """How this model reads a table's doses. `duration` is that of an infusion for which the table gives none."""
+        return Dosing(self.route, duration)
+
+    def subjects(self, data: pandas.DataFrame, events: Events) -> Subjects:
+        """The subjects of an event table under this model. It raises only because of a column's name."""
+        count = events.records.n_subjects
+        return Subjects(events, self.parameters(count), self.pd, np.ones(count, bool))
 
     def predict(self, data: pandas.DataFrame, roles: Roles | None = None) -> pandas.Series:
         """The typical value on each observation row of an event table, under the table's own index."""
         roles = resolve(data, roles, required=("id", "time", "amt"))
-        events = order_events(data, roles, Dosing(self.route))
+        events = order_events(data, roles, self.dosing())
         records = events.records
         for fault, rows in records.faults.items():
             if rows.any():
                 raise InputError(f"The table has {fault}, first in row {rows.argmax() + 1}. See trials.validate(data).")
-        schedule, places = events.schedule(records.is_observation & (records.endpoint == PK))
+        subjects = self.subjects(data, events)
+        schedule, places = subjects.schedule(records.is_observation & (records.endpoint == PK))
         if schedule.overloaded.size:
             raise InputError("A subject has hundreds of ADDL series that overlap. See trials.validate(data).")
         predicted = np.full(len(data), np.nan)
-        predicted[events.rows[places]] = curves.concentration(schedule, self.parameters(records.n_subjects))
+        predicted[events.rows[places]] = curves.concentration(schedule, subjects.parameters)
         if self.pd != "none":
-            effects = records.is_observation & (records.endpoint == PD)
-            predicted[effects] = curves.effect(self.pd, self.typical, records.time[effects])
+            effects, places = subjects.effect(records.is_observation & (records.endpoint == PD))
+            predicted[events.rows[places]] = effects
         return pandas.Series(predicted, index=data.index, name="PRED")[records.is_observation]
 
-    def plot(self, design: TrialDesign | None = None) -> Figure:
+    def plot(self, design: Any = None) -> Figure:
         """The typical curve and the spread between subjects, under a design or after one dose of 100."""
         return VIEWS.figure("model_curve", self, design)
 
-    def explore(self, design: TrialDesign) -> Explorer:
+    def explore(self, design: Any) -> Explorer:
         """See what a clearance correction can and cannot change. ``.value`` is the corrected model."""
         return VIEWS.explorer("explore_model", self, design)
 

@@ -16,6 +16,7 @@ from pmxnoise.numerics import Floats, Ints, Mask, previous, run_starts, unfold
 # Only hundreds of ADDL series that all overlap can exceed this, and such a subject is left out.
 _MOST_BURSTS_PER_ROW = 200
 _SAME_TIME = 1e-9
+LONG_AGO = 1e18
 
 
 class Rows:

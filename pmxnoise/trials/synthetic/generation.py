@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,15 +14,13 @@ from pmxnoise.errors import InputError
 from pmxnoise.numerics import Floats, Ints, Mask
 from pmxnoise.trials.declare.covariates import Covariate, Distribution, checked_covariates
 from pmxnoise.trials.declare.design import TrialDesign, check_pair
+from pmxnoise.trials.declare.layout import Layout
 from pmxnoise.trials.declare.model import StructuralModel
 from pmxnoise.trials.events.roles import DEFAULT_COLUMNS, Roles
 from pmxnoise.trials.events.rows import PK
 from pmxnoise.trials.events.timeline import MAX_ROWS
 from pmxnoise.trials.synthetic.simulation import cohort_counts, simulate
-from pmxnoise.trials.synthetic.study import SyntheticStudy
-
-if TYPE_CHECKING:
-    from pmxnoise.trials.release.release import Release
+from pmxnoise.trials.synthetic.study import Origin, SyntheticStudy
 
 MAX_DATASETS = 10_000
 _ONLY_IF_DECLARED = ("duration", "addl", "ii", "ss")
@@ -75,6 +73,20 @@ def generate(
     """
     distributions = {name: Distribution.public(covariate) for name, covariate in checked_covariates(covariates).items()}
     return Generator(model, design, distributions, roles, lloq, dropout).studies(n_subjects, seed, n_datasets, None)
+
+
+def study_layout(
+    layout: Layout | None,
+    header: Iterable[Any],
+    model: StructuralModel,
+    design: TrialDesign,
+    roles: Roles,
+    covariates: Mapping[str, Covariate],
+) -> Layout:
+    """A layout completed with a study's header. It refuses what `generate` would, before anything is spent."""
+    layout = Layout(source="the study's header") if layout is None else checks.instance("layout", layout, Layout)
+    output_roles(model, design, roles, True, covariates)
+    return replace(layout, columns=list(header))
 
 
 def output_roles(
@@ -131,15 +143,22 @@ class Generator:
         roles: Roles | None,
         lloq: float | None,
         dropout: float,
+        layout: Layout | None = None,
     ) -> None:
         check_pair(model, design)
+        if model.route == "mixed":
+            raise InputError("A mixed model generates only from a design that says which dose goes by which route.")
         self.model, self.design, self.covariates = model, design, covariates
         self.lloq = None if lloq is None else checks.number("lloq", lloq, above=0)
         self.dropout = checks.number("dropout", dropout, at_least=0, at_most=1)
         self.roles = output_roles(model, design, roles, lloq is not None, covariates)
         self._template = _Template.of(model, design)
 
-    def studies(self, n_subjects: int | None, seed: int | None, n_datasets: int, release: Release | None) -> Any:
+    def studies(self, n_subjects: int | None, seed: int | None, n_datasets: int, origin: Any) -> Any:
+        if origin is not None and not isinstance(origin, Origin):  # until the release passes its Origin
+            origin = Origin(
+                origin, origin.roles, origin._bootstrapped, origin._notices, origin._summary_card, origin._document
+            )
         size = self.design.n_subjects if n_subjects is None else checks.whole("n_subjects", n_subjects, at_least=1)
         n_datasets = checks.whole("n_datasets", n_datasets, at_least=1, at_most=MAX_DATASETS)
         rows = size * len(self._template.endpoint) * n_datasets
@@ -152,7 +171,7 @@ class Generator:
                 self.model,
                 self.design,
                 self.roles,
-                release,
+                origin,
                 {**settings, "dataset": number},
             )
             for number, stream in enumerate(root.spawn(n_datasets), start=1)

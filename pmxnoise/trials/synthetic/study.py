@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from pmxnoise.display import Card, Shown, Table, counted
+from pmxnoise.display import Card, Notice, Shown, Table, counted
 from pmxnoise.files.documents import Format
 from pmxnoise.files.writing import export
 from pmxnoise.numerics import spread
@@ -23,10 +23,21 @@ from pmxnoise.trials.steward.comparison import Comparison, compare
 
 if TYPE_CHECKING:
     from pmxnoise.display.figure import Figure
-    from pmxnoise.trials.release.release import Release
 
 _RECORD = Format("pmxnoise synthetic study record", 1)
 _SUBJECTS_DRAWN = 24
+
+
+@dataclass(frozen=True)
+class Origin:
+    """A release, and what its synthetic studies need to know of it. `withheld` columns stay out of automatic views."""
+
+    release: Any
+    roles: Roles
+    withheld: Sequence[str]
+    notices: Callable[[], Sequence[Notice]]
+    card: Callable[[], Card]
+    document: Callable[[], Mapping[str, Any]]
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -49,8 +60,12 @@ class SyntheticStudy(Shown):
     model: StructuralModel
     design: TrialDesign
     roles: Roles
-    release: Release | None
+    _origin: Origin | None
     settings: Mapping[str, Any]
+
+    @property
+    def release(self) -> Any:
+        return self._origin and self._origin.release
 
     @cached_property
     def data(self) -> pd.DataFrame:
@@ -64,8 +79,8 @@ class SyntheticStudy(Shown):
 
     def compare(self, data: pd.DataFrame, roles: Roles | None = None) -> Comparison:
         """Set the real study beside this one. The result is confidential."""
-        if roles is None and self.release is not None:
-            roles = self.release.roles
+        if roles is None and self._origin is not None:
+            roles = self._origin.roles
         return compare(data, roles, self._frame, self.roles, self.model, self.design)
 
     def export(self, path: Location) -> None:
@@ -74,21 +89,21 @@ class SyntheticStudy(Shown):
         A record of its origin is written beside it, under the same name plus ``.json``.
         """
         origin = {"model": asdict(self.model), "design": asdict(self.design)}
-        release = None if self.release is None else self.release._document()
+        release = self._origin and self._origin.document()
         export(self._frame, path, _RECORD.dumps({**self.settings, **origin, "release": release}), missing=".")
 
     def _card(self) -> Card:
         size = f"{counted(self.settings['n_subjects'], 'simulated subject')} in {counted(len(self._frame), 'row')}"
-        if self.release is None:
+        if self._origin is None:
             lead = f"{size}, from public inputs alone. No data was read and nothing was spent."
             return Card("Synthetic study", lead, figures=[self.plot], tables=[Table("Data", self._frame, 6)])
         # Bootstrap covariates repeat real levels, so they stay out of an automatic view.
-        shown = self._frame.drop(columns=self.release._bootstrapped)
+        shown = self._frame.drop(columns=list(self._origin.withheld))
         return Card(
             "Synthetic study",
             f"{size}, from a release. Generating them spent nothing more.",
-            notices=self.release._notices(),
+            notices=self._origin.notices(),
             figures=[self.plot],
             tables=[Table("Data", shown, 6, noisy=True)],
-            folded=[self.release._summary_card()],
+            folded=[self._origin.card()],
         )

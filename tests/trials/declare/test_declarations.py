@@ -40,7 +40,7 @@ from pmxnoise import InputError, datasets, trials
         (lambda: trials.Covariate(levels=["a", "A"], source="s"), "letter case"),
         (lambda: trials.Roles(id="A", time="A"), "both id and time"),
         (lambda: trials.Roles(endpoints={"pk": 1}), "one of 'cp', 'pd'"),
-        (lambda: trials.generate(model("1cmt_mixed"), design()), "only predict"),
+        (lambda: trials.generate(model("1cmt_mixed"), design()), "which route"),
         (lambda: trials.generate(model("1cmt_infusion"), design()), "duration above 0"),
         (lambda: trials.generate(model(), design(duration=1)), "infusions"),
         (lambda: trials.generate(model(), design(), 10**9), "11,000,000,000 rows"),

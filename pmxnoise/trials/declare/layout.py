@@ -1,0 +1,121 @@
+"""How a study's file is written: what its protocol and data specification fix, whoever takes part."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import pandas as pd
+
+from pmxnoise import checks
+from pmxnoise.display import Card, Shown, Table
+from pmxnoise.errors import InputError
+from pmxnoise.trials.declare.formulas import columns_in
+from pmxnoise.trials.declare.priors import checked_source
+from pmxnoise.trials.events.roles import as_label
+
+MAX_COLUMNS = 20_000
+
+
+@dataclass(frozen=True, repr=False, kw_only=True)
+class Layout(Shown):
+    """The public form of an event table, which synthetic studies copy. It costs no budget.
+
+    Parameters
+    ----------
+    columns : list of str, optional
+        The columns, in order. `calibrate` takes them from the study's header.
+    on_doses, on_samples : dict
+        By column, the code on every dose row or every sample row; None is an empty cell. A code may differ by
+        route, ``{"oral": 1, "iv": 2}``, or by endpoint, ``{"cp": 2, "pd": 3}``.
+    constants : dict
+        By column, the value on every row.
+    derived : dict
+        By column, a formula in other columns, such as ``"WT / HT**2"``.
+    decimals : dict
+        By column, the decimals to round to. 0 gives whole numbers.
+    id_format : str
+        The form of an ID, whose last run of ``#`` stands for its number, as in ``"S-###"``.
+    first_id : int
+        The first subject's number.
+    source : str
+        Where the layout comes from.
+
+    Examples
+    --------
+    >>> Layout(on_doses={"EVID": 101, "DV": 0}, decimals={"AGE": 0}, source="data specification").on_doses["EVID"]
+    101
+    """
+
+    columns: Sequence[Any] | None = None
+    on_doses: Mapping[str, Any] = field(default_factory=dict)
+    on_samples: Mapping[str, Any] = field(default_factory=dict)
+    constants: Mapping[str, Any] = field(default_factory=dict)
+    derived: Mapping[str, str] = field(default_factory=dict)
+    decimals: Mapping[str, int] = field(default_factory=dict)
+    id_format: str = "#"
+    first_id: int = 1
+    source: str = ""
+
+    def __post_init__(self) -> None:
+        if "#" not in checks.text("id_format", self.id_format) or len(self.id_format) > 100:
+            raise InputError('id_format must be short text with # for the digits of the number, such as "S-###".')
+        names = [name if isinstance(name, str | int) else str(name) for name in checks.as_list(self.columns)]
+        checks.within_limit("columns", len(names), MAX_COLUMNS, "Drop those that the analysis does not read.")
+        checks.settle(
+            self,
+            columns=tuple(names) or None,
+            on_doses=self._by_column("on_doses", lambda name, code: _codes(name, code, ("oral", "iv"))),
+            on_samples=self._by_column("on_samples", lambda name, code: _codes(name, code, ("cp", "pd"))),
+            constants=self._by_column("constants", _code),
+            derived=self._by_column("derived", checks.text),
+            decimals=self._by_column("decimals", lambda name, n: checks.whole(name, n, at_least=0, at_most=15)),
+            first_id=checks.whole("first_id", self.first_id, at_least=0, at_most=1e15),
+            source=checked_source(self.source),
+        )
+        for formula in self.derived.values():
+            columns_in(formula)
+        for name in self.constants:
+            if name in self.derived:
+                raise InputError(f"The column {name!r} cannot be both a constant and derived.")
+
+    def _by_column(self, argument: str, checked: Callable[[str, Any], Any]) -> dict[str, Any]:
+        return {
+            checks.text(f"A column in {argument}", name): checked(f"{argument}[{name!r}]", value)
+            for name, value in checks.mapping(argument, getattr(self, argument)).items()
+        }
+
+    def _card(self) -> Card:
+        rules = [
+            *((name, f"on doses: {_code_text(code)}") for name, code in self.on_doses.items()),
+            *((name, f"on samples: {_code_text(code)}") for name, code in self.on_samples.items()),
+            *((name, f"always {_code_text(code)}") for name, code in self.constants.items()),
+            *((name, f"worked out as {formula}") for name, formula in self.derived.items()),
+            *((name, f"rounded to {10.0**-n:.{n}f}" if n else "whole numbers") for name, n in self.decimals.items()),
+        ]
+        table = pd.DataFrame(rules, columns=["Column", "Rule"]).groupby("Column", sort=False).agg("; ".join)
+        facts = {"Columns": ", ".join(map(str, self.columns))} if self.columns else {}
+        return Card(
+            "Layout",
+            "How synthetic studies are written. It is public, and costs no budget.",
+            facts={**facts, "IDs": f"{self.id_format}, from {self.first_id}", "Source": self.source},
+            tables=[Table("Rules", table.reset_index(), 30)] if rules else [],
+        )
+
+
+def _code(name: str, code: Any) -> Any:
+    """A cell's content. A dot is how NONMEM files write an empty one."""
+    return None if code is None or (isinstance(code, str) and code == ".") else as_label(name, code)
+
+
+def _codes(name: str, codes: Any, kinds: tuple[str, ...]) -> Any:
+    if not isinstance(codes, Mapping):
+        return _code(name, codes)
+    return checks.FrozenDict(
+        {checks.choice(f"A key of {name}", kind, kinds): _code(name, code) for kind, code in codes.items()}
+    )
+
+
+def _code_text(code: Any) -> str:
+    if isinstance(code, Mapping):
+        return ", ".join(f"{_code_text(value)} for {kind}" for kind, value in code.items())
+    return "empty" if code is None else str(code)
