@@ -3,13 +3,17 @@
 import json
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, TypeVar
 
 from pmxnoise.errors import FileError
 from pmxnoise.files.reading import read_bytes
-from pmxnoise.saving import Location, replacing
+from pmxnoise.saving import Location, save
 
 T = TypeVar("T")
+
+# No document comes near this, so a larger file is not read only to learn that it is something else.
+_LARGEST_BYTES = 200_000_000
 
 
 @dataclass(frozen=True)
@@ -23,9 +27,19 @@ class Format:
         document = {"format": self.name, "version": self.version, **content}
         return json.dumps(document, indent=2, ensure_ascii=False, allow_nan=False) + "\n"
 
-    def save(self, path: Location, content: Mapping[str, Any]) -> None:
-        with replacing(path) as draft:
-            draft.write_text(self.dumps(content), encoding="utf-8")
+    def save(self, path: Location, content: Mapping[str, Any], overwrite: bool = False) -> None:
+        save(path, self.dumps(content).encode(), f"a {self.name} file", self.describes, overwrite)
+
+    def peek(self, path: Path) -> dict[str, Any] | None:
+        """The document in a file, if it is of this kind and no newer than this version."""
+        try:
+            fits = path.is_file() and path.stat().st_size <= _LARGEST_BYTES
+            return self.load(path, dict) if fits else None
+        except (FileError, OSError):
+            return None
+
+    def describes(self, path: Path) -> bool:
+        return self.peek(path) is not None
 
     def loads(self, text: str | bytes, build: Callable[[dict[str, Any]], T], origin: str) -> T:
         """Check the format and version, and report whatever `build` trips over as damage."""

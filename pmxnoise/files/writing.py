@@ -1,45 +1,38 @@
-"""Write a table with its record beside it. Text that looks like a formula stays text."""
+"""Write frames as CSV, Excel or Parquet. Text that looks like a formula stays text."""
 
+import io
+import math
+import re
+from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import pandas as pd
 
 from pmxnoise import checks
 from pmxnoise.columns import NUMBER
 from pmxnoise.errors import FileError
-from pmxnoise.saving import Location, as_path, replacing
+from pmxnoise.saving import replacing
 
 _EXCEL_ROWS = 1_048_575
+_EXCEL_COLUMNS = 16_384
 _EXCEL_CHARACTERS = 32_767
 _CSV_CHUNK_ROWS = 200_000
 
 
-def record_path(location: Location) -> Path:
-    """Where the record of an exported file stands."""
-    path = as_path(location)
-    return path.with_name(f"{path.name}.json")
+Sheets: TypeAlias = Mapping[str, pd.DataFrame]
 
 
-def export(frame: pd.DataFrame, location: Location, record: str, missing: str = "") -> None:
-    """Write CSV, Excel or Parquet by the file's ending. Neither file is replaced until both are complete."""
-    ending = checks.choice("The file's ending", as_path(location).suffix.lower(), (".csv", ".xlsx", ".parquet"))
-    with replacing(record_path(location)) as record_draft, replacing(location) as draft:
-        if ending == ".csv":
-            _write_csv(frame, draft, missing)
-        elif ending == ".xlsx":
-            _write_excel(frame, draft)
-        else:
-            mixed = {name: _labels(cells) for name, cells in frame.items() if cells.dtype == object}
-            pd.DataFrame({**dict(frame.items()), **mixed}).rename(columns=str).to_parquet(draft, index=False)
-        record_draft.write_text(record, encoding="utf-8")
+def write_parquet(frame: pd.DataFrame, path: Path) -> None:
+    mixed = {name: _labels(cells) for name, cells in frame.items() if cells.dtype == object}
+    pd.DataFrame({**dict(frame.items()), **mixed}).rename(columns=str).to_parquet(path, index=False)
 
 
 def _labels(cells: pd.Series) -> pd.Series:
     return cells.astype("str")
 
 
-def _write_csv(frame: pd.DataFrame, path: Path, missing: str) -> None:
+def write_csv(frame: pd.DataFrame, path: Path, missing: str) -> None:
     import pyarrow
     import pyarrow.compute
 
@@ -73,23 +66,67 @@ def _csv_fields(cells: pd.Series) -> pd.Series:
     return pd.Series(fields.array.take(index, allow_fill=True))
 
 
-def _write_excel(frame: pd.DataFrame, path: Path) -> None:
+def write_excel(sheets: Sheets, path: Path) -> None:
     import xlsxwriter
 
-    checks.within_limit("rows in an Excel sheet", len(frame), _EXCEL_ROWS, "Export to .csv or .parquet.")
-    columns = [cells if cells.dtype.kind in "iuf" else _labels(cells) for _, cells in frame.items()]
+    for frame in sheets.values():
+        checks.within_limit("rows in an Excel sheet", len(frame), _EXCEL_ROWS, "Export to .csv or .parquet.")
+        checks.within_limit("columns in an Excel sheet", frame.shape[1], _EXCEL_COLUMNS, "Export to .csv or .parquet.")
+    # Zipping into memory leaves one plain write, whose failure on a full disk is an OSError like any other.
+    packed = io.BytesIO()
+    try:
+        with xlsxwriter.Workbook(packed, {"constant_memory": True}) as book:
+            bold = book.add_format({"bold": True})
+            for name, frame in zip(_sheet_names(sheets), sheets.values(), strict=True):
+                _fill_sheet(book.add_worksheet(name), frame, bold)
+    except xlsxwriter.exceptions.FileCreateError as error:
+        raise error.args[0] from None
+    path.write_bytes(packed.getbuffer())
+
+
+def _sheet_names(names: Iterable[str]) -> list[str]:
+    """Excel allows 31 characters, forbids a few, and ignores letter case."""
+    allowed = [re.sub(r"[\[\]:*?/\\\x00-\x1f]", "_", name)[:31].strip("'") or "_" for name in map(str, names)]
+    if len({name.lower() for name in allowed}) == len(allowed):
+        return allowed
+    return [f"{number} {name}"[:31].strip("'") for number, name in enumerate(allowed, start=1)]
+
+
+def _fill_sheet(sheet: Any, frame: pd.DataFrame, heading: Any) -> None:
+    columns = [cells if _excel_keeps_numbers(cells) else _labels(cells) for _, cells in frame.items()]
     if any(cells.dtype.kind not in "iuf" and cells.str.len().max() > _EXCEL_CHARACTERS for cells in columns):
         raise FileError(f"A label has more than the {_EXCEL_CHARACTERS:,} characters that an Excel cell holds.")
-    with path.open("wb") as file, xlsxwriter.Workbook(file, {"constant_memory": True}) as book:
-        sheet = book.add_worksheet()
-        sheet.freeze_panes(1, 0)
-        bold = book.add_format({"bold": True})
-        for place, name in enumerate(frame.columns):
-            sheet.set_column(place, place, max(12, len(str(name)) + 2))
-            sheet.write_string(0, place, str(name), bold)
-        writers = [sheet.write_number if cells.dtype.kind in "iuf" else sheet.write_string for cells in columns]
-        values = [cells.to_numpy(object, na_value=None) for cells in columns]
-        for row, cells in enumerate(zip(*values, strict=True), start=1):
-            for place, cell in enumerate(cells):
-                if cell is not None:
-                    writers[place](row, place, cell)
+    sheet.freeze_panes(1, 0)
+    for place, name in enumerate(frame.columns):
+        sheet.set_column(place, place, max(12, len(str(name)) + 2))
+        sheet.write_string(0, place, str(name), heading)
+    writers = [sheet.write_number if cells.dtype.kind in "iuf" else sheet.write_string for cells in columns]
+    values = [cells.to_numpy(object, na_value=None) for cells in columns]
+    for row, cells in enumerate(zip(*values, strict=True), start=1):
+        for place, cell in enumerate(cells):
+            if cell is not None:
+                writers[place](row, place, cell)
+
+
+def _excel_keeps_numbers(cells: pd.Series) -> bool:
+    """Excel has 15 digits and no infinity, so a column of longer identifiers goes in as text."""
+    if cells.dtype.kind not in "iuf":
+        return False
+    too_large = math.inf if cells.dtype.kind == "f" else 1e15
+    return not (cells.astype("float64").abs() >= too_large).any()
+
+
+def record_path(location: Any) -> Path:
+    return Path(f"{location}.json")
+
+
+def export(frame: pd.DataFrame, location: Any, record: str, missing: str = "") -> None:
+    ending = checks.choice("The file's ending", Path(location).suffix.lower(), (".csv", ".xlsx", ".parquet"))
+    with replacing(record_path(location)) as record_draft, replacing(location) as draft:
+        if ending == ".csv":
+            write_csv(frame, draft, missing)
+        elif ending == ".xlsx":
+            write_excel({"Sheet1": frame}, draft)
+        else:
+            write_parquet(frame, draft)
+        record_draft.write_text(record, encoding="utf-8")

@@ -1,15 +1,18 @@
 """A budget in a SQLite file. Each spend is one transaction, so races and crashes cannot overspend or lose it."""
 
+import os
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from datetime import UTC, datetime
 from fractions import Fraction
+from pathlib import PurePath
 from typing import Any, NamedTuple
+from urllib.parse import quote
 
 from pmxnoise.errors import BudgetError, FileError
 from pmxnoise.privacy.budget import exact
-from pmxnoise.saving import Location, as_path
+from pmxnoise.saving import Location, as_path, drafting, finish, sole_writer
 
 _APPLICATION_ID = int.from_bytes(b"PMXL")
 _VERSION = 1
@@ -32,12 +35,13 @@ class BudgetFile:
     def __init__(self, location: Location, budget: Any) -> None:
         self.path = as_path(location).absolute()
         asked = None if budget is None else exact("budget", budget)
-        if asked is None and not self.path.exists():
-            raise FileError(f"There is no ledger at {self.path}. To start one, give its budget.")
-        with self._transaction("rwc") as db:
-            if asked is not None and not db.execute("SELECT 1 FROM sqlite_master").fetchone():
-                self._create(db, asked)
+        if not os.path.exists(self.path):  # noqa: PTH110 (Path.exists raises in a closed folder)
+            if asked is None:
+                raise FileError(f"There is no ledger at {self.path}. To start one, give its budget.")
+            _create(self.path, asked)
+        with self._transaction(writing=False) as db:
             self.budget = self._stored_budget(db)
+            self._check_entries(db)
         if asked is not None and float(asked) != float(self.budget):
             raise BudgetError(
                 f"{self.path.name} has a budget of {float(self.budget):.15g}, not {float(asked):.15g}. "
@@ -59,12 +63,13 @@ class BudgetFile:
         """Refuse early what `spend` would refuse."""
         self._refuse_overspend(epsilon, self.spent())
 
-    def spend(self, epsilon: Fraction, purpose: str) -> int:
-        """Record a spend for good, and return its number."""
+    def spend(self, epsilon: Fraction, purpose: str) -> Spend:
+        """Record a spend for good, and return its entry."""
         with self._transaction() as db:
             self._refuse_overspend(epsilon, self._spent(db))
-            entry = (datetime.now(UTC).isoformat(timespec="seconds"), str(epsilon), purpose)
-            return db.execute("INSERT INTO spends (time, epsilon, purpose) VALUES (?, ?, ?)", entry).lastrowid or 0
+            time = datetime.now(UTC).isoformat(timespec="seconds")
+            insert = "INSERT INTO spends (time, epsilon, purpose) VALUES (?, ?, ?)"
+            return Spend(db.execute(insert, (time, str(epsilon), purpose)).lastrowid or 0, time, epsilon, purpose, None)
 
     def store(self, number: int, result: str) -> None:
         with self._transaction() as db:
@@ -78,13 +83,78 @@ class BudgetFile:
                 "(ledger.releases) is free."
             )
 
-    @staticmethod
-    def _spent(db: sqlite3.Connection) -> Fraction:
-        amounts = db.execute("SELECT epsilon, count(*) FROM spends GROUP BY epsilon")
-        return sum((Fraction(epsilon) * times for epsilon, times in amounts), Fraction())
+    def _spent(self, db: sqlite3.Connection) -> Fraction:
+        counted = db.execute("SELECT epsilon, count(*) FROM spends GROUP BY epsilon")
+        amounts = [Fraction(epsilon) * times for epsilon, times in counted]
+        if any(amount <= 0 for amount in amounts):
+            raise self._damaged("a spend is not above zero")
+        if (spent := sum(amounts, Fraction())) > self.budget:
+            raise self._damaged("its spends exceed its budget")
+        return spent
 
-    @staticmethod
-    def _create(db: sqlite3.Connection, budget: Fraction) -> None:
+    def _stored_budget(self, db: sqlite3.Connection) -> Fraction:
+        if not db.execute("SELECT 1 FROM sqlite_master").fetchone():
+            raise self._damaged("the file is empty")
+        if db.execute("PRAGMA application_id").fetchone()[0] != _APPLICATION_ID:
+            raise FileError(f"{self.path.name} is not a pmxnoise ledger.")
+        if (version := db.execute("PRAGMA user_version").fetchone()[0]) > _VERSION:
+            raise FileError(f"{self.path.name} has format version {version}, which is newer. Upgrade pmxnoise.")
+        budgets = [Fraction(epsilon) for (epsilon,) in db.execute("SELECT epsilon FROM budget")]
+        if len(budgets) != 1 or budgets[0] <= 0:
+            raise self._damaged("it has no single budget above zero")
+        return budgets[0]
+
+    def _check_entries(self, db: sqlite3.Connection) -> None:
+        """Catch what a cut or an edit leaves behind. Whoever can write the file can still forge all of it."""
+        size = db.execute("SELECT page_count * page_size FROM pragma_page_count, pragma_page_size").fetchone()[0]
+        if self.path.stat().st_size < size or db.execute("PRAGMA quick_check").fetchone()[0] != "ok":
+            raise self._damaged("the file is cut short or corrupt")
+        if db.execute("SELECT count(*) != coalesce(max(number), 0) FROM spends").fetchone()[0]:
+            raise self._damaged("an entry is missing")
+        altered = "SELECT number FROM spends WHERE json_valid(result) AND json_extract(result, '$.epsilon') != epsilon"
+        if entry := db.execute(altered).fetchone():
+            raise self._damaged(f"entry {entry[0]} does not have the epsilon of its own release")
+        self._spent(db)
+
+    def _damaged(self, cause: str) -> FileError:
+        return FileError(
+            f"The ledger {self.path} is damaged: {cause}. What was spent is unknown, so restore it from a copy."
+        )
+
+    @contextmanager
+    def _transaction(self, writing: bool = True) -> Iterator[sqlite3.Connection]:
+        try:
+            address = existing_file_uri(self.path)
+            with closing(sqlite3.connect(address, uri=True, timeout=_LOCK_SECONDS, isolation_level=None)) as db:
+                # A commit is the deletion of the journal, which only this setting makes survive a power loss.
+                db.execute("PRAGMA synchronous = EXTRA")
+                db.execute("BEGIN IMMEDIATE" if writing else "BEGIN")
+                yield db
+                db.execute("COMMIT")
+        except (BudgetError, FileError):
+            raise
+        except (sqlite3.Error, OSError, ValueError, TypeError, ZeroDivisionError) as error:
+            raise FileError(f"Cannot use {self.path} as a ledger: {error}.") from None
+
+
+def existing_file_uri(path: PurePath) -> str:
+    """SQLite's address for a file that it must not create: a ledger that has vanished must not come back empty.
+
+    SQLite refuses a host in the address, so a network share's host stays in the path.
+
+    Examples
+    --------
+    >>> from pathlib import PureWindowsPath
+    >>> existing_file_uri(PureWindowsPath("//server/share/my study.ledger"))
+    'file:////server/share/my%20study.ledger?mode=rw'
+    """
+    name = path.as_posix()
+    return f"file://{'' if name.startswith('/') else '/'}{quote(os.fsencode(name), safe='/:')}?mode=rw"
+
+
+def _create(location: Location, budget: Fraction) -> None:
+    """A ledger appears whole, so an empty file is always a damaged one."""
+    with closing(sqlite3.connect(":memory:", isolation_level=None)) as db:
         db.execute(f"PRAGMA application_id = {_APPLICATION_ID}")
         db.execute(f"PRAGMA user_version = {_VERSION}")
         db.execute("CREATE TABLE budget (epsilon TEXT NOT NULL)")
@@ -93,24 +163,11 @@ class BudgetFile:
             "purpose TEXT NOT NULL, result TEXT)"
         )
         db.execute("INSERT INTO budget VALUES (?)", (str(budget),))
-
-    def _stored_budget(self, db: sqlite3.Connection) -> Fraction:
-        if db.execute("PRAGMA application_id").fetchone()[0] != _APPLICATION_ID:
-            raise FileError(f"{self.path.name} is not a pmxnoise ledger.")
-        if (version := db.execute("PRAGMA user_version").fetchone()[0]) > _VERSION:
-            raise FileError(f"{self.path.name} has format version {version}, which is newer. Upgrade pmxnoise.")
-        return Fraction(db.execute("SELECT epsilon FROM budget").fetchone()[0])
-
-    @contextmanager
-    def _transaction(self, mode: str = "rw", writing: bool = True) -> Iterator[sqlite3.Connection]:
-        """Only opening may create the file: a ledger that has vanished must not come back empty."""
-        try:
-            address = f"{self.path.as_uri()}?mode={mode}"
-            with closing(sqlite3.connect(address, uri=True, timeout=_LOCK_SECONDS, isolation_level=None)) as db:
-                db.execute("BEGIN IMMEDIATE" if writing else "BEGIN")
-                yield db
-                db.execute("COMMIT")
-        except (BudgetError, FileError):
-            raise
-        except (sqlite3.Error, ValueError, TypeError) as error:
-            raise FileError(f"Cannot use {self.path} as a ledger: {error}.") from None
+        content = db.serialize()
+    with sole_writer(location) as path, drafting(path) as draft:
+        if not path.exists():
+            # SQLite would play a deleted ledger's journal back into the new one.
+            path.with_name(f"{path.name}-journal").unlink(missing_ok=True)
+            draft.write_bytes(content)
+            finish(draft, path)
+            draft.replace(path)

@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Hashable, Sequence
+from fractions import Fraction
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from pmxnoise.display import Card, Shown, Table, noisy
+from pmxnoise.display import Card, Shown, Table, digits, noisy
+from pmxnoise.errors import PmxnoiseError, RepeatedFitWarning, warn
 from pmxnoise.privacy.budget import spendable
 from pmxnoise.privacy.ledger import BudgetFile, Spend
+from pmxnoise.privacy.tally import TALLY
 from pmxnoise.saving import Location
 from pmxnoise.trials.release.file import FORMAT, from_document
 from pmxnoise.trials.release.release import Release
@@ -76,8 +80,12 @@ class Ledger(Shown):
         """The budget as a bar."""
         return VIEWS.figure("budget_bar", self.spent, self.budget)
 
-    def _store(self, entry: int, release: Release) -> None:
-        self._file.store(entry, FORMAT.dumps(release._document()))
+    def _receipt(self, entry: Spend) -> Hashable:
+        """A new ledger at an old one's path lacks its entries, so a path alone would not tell the two apart."""
+        return self.path.resolve(), entry.number, entry.time, entry.epsilon
+
+    def _store(self, entry: Spend, release: Release) -> None:
+        self._file.store(entry.number, FORMAT.dumps(release._document()))
 
     def _card(self) -> Card:
         latest = _entries(self._file.spends(_ENTRIES_SHOWN))
@@ -88,6 +96,41 @@ class Ledger(Shown):
             f"ε = {self.spent:.6g} of {self.budget:.6g} is spent, and {self.remaining:.6g} remains.",
             figures=[self.plot],
             tables=[Table(caption, latest)] if len(latest) else [],
+        )
+
+
+def require_budget(ledger: Ledger, epsilon: Fraction) -> None:
+    """Refuse an overspend before the study is read."""
+    ledger._file.require(epsilon)
+
+
+def spend(
+    epsilon: Fraction, purpose: str, subjects: Sequence[int], ledger: Ledger | None, draw: Callable[[], Release]
+) -> Release:
+    """Pay, and only then draw the noise. `subjects` are fingerprints, which never leave this process."""
+    _warn_of_spends_elsewhere(epsilon, subjects, ledger)
+    if ledger is None:
+        TALLY.record(subjects, epsilon)
+        return draw()
+    entry = ledger._file.spend(epsilon, purpose)
+    TALLY.record(subjects, epsilon, ledger._receipt(entry))
+    release = draw()
+    try:
+        ledger._store(entry, release)
+    except PmxnoiseError as error:
+        warn(f"The spend is recorded, but the ledger could not keep the release. Save it yourself. {error}")
+    return release
+
+
+def _warn_of_spends_elsewhere(epsilon: Fraction, subjects: Sequence[int], ledger: Ledger | None) -> None:
+    receipts = set() if ledger is None else set(map(ledger._receipt, ledger._file.spends()))
+    if account := TALLY.spent_elsewhere(subjects, receipts):
+        unseen = "" if ledger is None else f" The ledger {ledger.path.name} does not have all of them."
+        warn(
+            f"This is fit number {account.fits + 1} on these subjects, and together the fits have spent epsilon "
+            f"{digits(float(account.epsilon + epsilon))}.{unseen} More synthetic studies are free: "
+            "use release.generate().",
+            RepeatedFitWarning,
         )
 
 
