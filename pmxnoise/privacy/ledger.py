@@ -41,7 +41,7 @@ class BudgetFile:
             _create(self.path, asked)
         with self._transaction(writing=False) as db:
             self.budget = self._stored_budget(db)
-            self._check_entries(db)
+            self._check(db)
         if asked is not None and float(asked) != float(self.budget):
             raise BudgetError(
                 f"{self.path.name} has a budget of {float(self.budget):.15g}, not {float(asked):.15g}. "
@@ -66,6 +66,7 @@ class BudgetFile:
     def spend(self, epsilon: Fraction, purpose: str) -> Spend:
         """Record a spend for good, and return its entry."""
         with self._transaction() as db:
+            self._check(db)
             self._refuse_overspend(epsilon, self._spent(db))
             time = datetime.now(UTC).isoformat(timespec="seconds")
             insert = "INSERT INTO spends (time, epsilon, purpose) VALUES (?, ?, ?)"
@@ -104,8 +105,10 @@ class BudgetFile:
             raise self._damaged("it has no single budget above zero")
         return budgets[0]
 
-    def _check_entries(self, db: sqlite3.Connection) -> None:
+    def _check(self, db: sqlite3.Connection) -> None:
         """Catch what a cut or an edit leaves behind. Whoever can write the file can still forge all of it."""
+        if self._stored_budget(db) != self.budget:
+            raise self._damaged("its budget has changed")
         size = db.execute("SELECT page_count * page_size FROM pragma_page_count, pragma_page_size").fetchone()[0]
         if self.path.stat().st_size < size or db.execute("PRAGMA quick_check").fetchone()[0] != "ok":
             raise self._damaged("the file is cut short or corrupt")

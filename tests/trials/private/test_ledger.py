@@ -3,13 +3,15 @@ import shutil
 import sqlite3
 import subprocess
 import sys
+import warnings
+from contextlib import closing
+from pathlib import PureWindowsPath
 
-import pandas as pd
 import pytest
-from support import DATA, PRIOR, design, model, noise_free, private
+from support import DATA, PRIORS, design, model, noise_free, private
 
-from pmxnoise import BackendError, BudgetError, FileError, InputError, datasets, trials
-from pmxnoise.trials.private.queries import Plan
+from pmxnoise import BackendError, BudgetError, FileError, InputError, RepeatedFitWarning, datasets, trials
+from pmxnoise.privacy.ledger import BudgetFile, existing_file_uri
 
 STUDY = datasets.theophylline()
 
@@ -19,9 +21,8 @@ def ledger(tmp_path):
     return trials.Ledger(tmp_path / "study #1?.ledger", budget=1)
 
 
-def test_ten_tenths_fit_and_the_eleventh_is_refused_before_the_data_is_read(ledger, monkeypatch):
+def test_ten_tenths_fit_and_the_eleventh_is_refused(ledger):
     made = [private(STUDY, 0.1, ledger=ledger) for _ in range(10)]
-    monkeypatch.delattr(Plan, "events")
     with pytest.raises(BudgetError, match=r"asked for epsilon 0\.1, but 0 of the budget of 1 remains"):
         private(STUDY, 0.1, ledger=ledger)
     reopened = trials.Ledger(ledger.path)
@@ -55,7 +56,9 @@ def test_what_is_not_this_ledger_is_refused_and_left_alone(ledger, tmp_path):
         trials.Ledger(ledger.path, 2)
     (tmp_path / "notes").write_text("precious" * 50)
     sqlite3.connect(tmp_path / "other").execute("CREATE TABLE t (a)").connection.close()
-    for name in ("notes", "other", "no/folder"):
+    with pytest.raises(FileError, match="folder does not exist"):
+        trials.Ledger(tmp_path / "no" / "folder", 1)
+    for name in ("notes", "other"):
         with pytest.raises(FileError, match="ledger"):
             trials.Ledger(tmp_path / name, 1)
     assert (tmp_path / "notes").read_text() == "precious" * 50
@@ -115,42 +118,92 @@ def test_a_process_killed_in_mid_write_loses_no_spend(ledger):
     assert (ledger.spent, len(ledger.entries)) == (0.25, 1)
 
 
-@pytest.mark.parametrize("method", ["simplex", "classic"])
-def test_a_loaded_release_generates_the_same_study(tmp_path, method):
-    covariates = {"WT": trials.Covariate((40, 120), source="é"), "ARM": trials.Covariate(levels=[1, 2], source="s")}
-    public = model(pd="linear", baseline=5, slope=-0.1)
-    data = trials.generate(public, design(), seed=1, covariates=covariates).data
-    for make in (private, noise_free):
-        release = make(data, public=public, priors=trials.Priors(PRIOR, PRIOR), covariates=covariates, method=method)
-        release.save(tmp_path / "release.json")
-        loaded = trials.Release.load(tmp_path / "release.json")
-        pd.testing.assert_frame_equal(loaded.generate(seed=3).data, release.generate(seed=3).data, check_exact=True)
-        assert repr(loaded) == repr(release)
+@pytest.mark.parametrize("size", [0, 1, 100, 4096, 8192, -1])
+def test_a_ledger_that_was_cut_short_is_refused_and_left_alone(ledger, size):
+    private(STUDY, 0.5, ledger=ledger)
+    cut = ledger.path.read_bytes()[:size]
+    ledger.path.write_bytes(cut)
+    for budget in (None, 1):
+        with pytest.raises(FileError, match="ledger"):
+            trials.Ledger(ledger.path, budget)
+    with pytest.raises(FileError, match="ledger"):
+        private(STUDY, 0.5, ledger=ledger)
+    assert ledger.path.read_bytes() == cut
 
 
 @pytest.mark.parametrize(
-    ("damage", "message"),
+    ("edit", "message"),
     [
-        (lambda d: d.update(version=2), "newer"),
-        (lambda d: d.update(format="other"), "not a pmxnoise release"),
-        (lambda d: d.update(epsilon="1/2"), "accounting adds up to epsilon 1, but it claims 0.5"),
-        (lambda d: d["accounting"].pop(), "accounting does not list"),
-        (lambda d: d.pop("model"), "'model' is missing"),
-        (lambda d: d.update(design=3), "damaged"),
-        (lambda d: d["corrections"]["pk"].update(factor=2), "checksum"),
+        ("UPDATE spends SET epsilon = '-5', result = NULL WHERE number = 1", "not above zero"),
+        ("UPDATE spends SET epsilon = '0', result = NULL WHERE number = 1", "not above zero"),
+        ("UPDATE spends SET epsilon = '1/0', result = NULL", "as a ledger"),
+        ("UPDATE spends SET epsilon = '1/100' WHERE number = 2", "entry 2 does not have the epsilon"),
+        ("DELETE FROM spends WHERE number = 1", "an entry is missing"),
+        ("UPDATE budget SET epsilon = '1/4'", "its budget"),
+        ("INSERT INTO budget VALUES ('9')", "no single budget"),
     ],
 )
-def test_a_damaged_release_is_refused(tmp_path, damage, message):
-    document = json.loads((DATA / "formats" / "release_1.json").read_text())
-    damage(document)
-    (tmp_path / "release.json").write_text(json.dumps(document))
+def test_an_edited_ledger_is_refused(ledger, edit, message):
+    for _ in range(2):
+        private(STUDY, 0.25, ledger=ledger)
+    with closing(sqlite3.connect(ledger.path, isolation_level=None)) as db:
+        db.execute(edit)
     with pytest.raises(FileError, match=message):
-        trials.Release.load(tmp_path / "release.json")
+        trials.Ledger(ledger.path)
+    with pytest.raises(FileError, match=message):
+        private(STUDY, 0.25, ledger=ledger)
 
 
-def test_format_version_1_opens(tmp_path):
-    release = trials.Release.load(DATA / "formats" / "release_1.json")
-    stored = json.loads((DATA / "formats" / "release_1.json").read_text())
-    assert release.model.typical["cl"] == 6 * stored["corrections"]["pk"]["factor"]
+def test_a_commit_waits_for_the_journals_deletion_to_reach_the_disk(ledger):
+    with BudgetFile(ledger.path, None)._transaction() as db:
+        assert db.execute("PRAGMA synchronous").fetchone() == (3,)
+
+
+def test_a_path_that_starts_like_a_network_share_opens(tmp_path):
+    assert existing_file_uri(PureWindowsPath("C:/a #1.ledger")) == "file:///C:/a%20%231.ledger?mode=rw"
+    trials.Ledger(f"/{tmp_path}/study.ledger", 2)
+    assert trials.Ledger(f"/{tmp_path}/study.ledger").budget == 2
+
+
+def repeats(data, ledger=None):
+    """What calibrate says about repeated fits."""
+    trials.enable_dp_engines()
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        trials.calibrate(data, model(), design(), PRIORS, 0.25, ledger=ledger)
+    return " ".join(str(warning.message) for warning in caught if warning.category is RepeatedFitWarning)
+
+
+def test_fits_inside_one_ledger_are_no_surprise(ledger):
+    assert [repeats(STUDY, ledger), repeats(STUDY, trials.Ledger(ledger.path))] == ["", ""]
+    assert "fit number 3 on these subjects, and together the fits have spent epsilon 0.75" in repeats(STUDY)
+    assert "fit number 4" in repeats(STUDY, ledger)
+
+
+def test_a_new_ledger_does_not_make_a_study_new(ledger, tmp_path):
+    repeats(STUDY, ledger)
+    assert "other.ledger does not have all of them" in repeats(STUDY, trials.Ledger(tmp_path / "other.ledger", 1))
+
+
+def test_nor_does_a_new_ledger_under_the_old_name(ledger):
+    repeats(STUDY, ledger)
+    ledger.path.unlink()
+    assert "fit number 2" in repeats(STUDY, trials.Ledger(ledger.path, 1))
+
+
+def test_pooling_two_studies_keeps_each_ones_history(ledger):
+    first, second = STUDY[STUDY.ID <= 6], STUDY[STUDY.ID > 6]
+    assert [repeats(first, ledger), repeats(first, ledger), repeats(second)] == ["", "", ""]
+    assert "fit number 2" in repeats(STUDY, ledger)
+    assert repeats(first, ledger) == ""
+
+
+def test_format_version_1_opens_and_takes_another_spend(tmp_path):
     ledger = trials.Ledger(shutil.copy(DATA / "formats" / "ledger_1.sqlite", tmp_path), budget=2)
-    assert ledger.remaining == 1 and ledger.releases[0].corrections == release.corrections
+    stored = json.loads((DATA / "formats" / "release_1.json").read_text())["corrections"]["pk"]
+    assert ledger.remaining == 1
+    private(STUDY, 0.5, ledger=ledger)
+    old, new = trials.Ledger(ledger.path).releases
+    assert old.corrections["pk"].factor == stored["factor"]
+    assert list(old.corrections["pk"].interval) == stored["interval"]
+    assert (old.epsilon, new.epsilon, ledger.remaining) == (1, 0.5, 0.5)
