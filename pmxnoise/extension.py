@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 from IPython.display import display
 
-from pmxnoise.display import Card, Notice, Table, counted
+from pmxnoise.display import Card, Notice, Table, card_of, counted
 from pmxnoise.errors import PmxnoiseError, PmxnoiseWarning
 from pmxnoise.privacy.backend import backend_status
 from pmxnoise.privacy.tally import TALLY
@@ -59,7 +59,7 @@ def status(line: str = "") -> Card:
     spent = sum(account.epsilon for account in accounts)
     rows = [(number, account.fits, float(account.epsilon)) for number, account in enumerate(accounts, start=1)]
     return replace(
-        backend._card(),
+        card_of(backend),
         title="pmxnoise in this kernel",
         lead=f"This kernel has spent ε = {float(spent):g} in {counted(sum(a.fits for a in accounts), 'fit')}.",
         facts={

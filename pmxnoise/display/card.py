@@ -1,62 +1,13 @@
-"""The small description from which an object's HTML and its text both come."""
+"""How an object comes to show itself."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Literal, Protocol
+from __future__ import annotations
 
-import pandas as pd
-
+from pmxnoise.display.content import Content
 from pmxnoise.display.render import to_html, to_text
 
 
-class Drawing(Protocol):
-    """A figure, as far as a card needs to know."""
-
-    def image(self) -> str: ...
-
-
-@dataclass(frozen=True)
-class Notice:
-    """A sentence that must stand out. It is `noisy` when privacy noise decides whether it appears."""
-
-    text: str
-    level: Literal["info", "good", "warning", "danger"] = "warning"
-    noisy: bool = False
-
-
-@dataclass(frozen=True)
-class Table:
-    """A frame, of which only the first rows are shown."""
-
-    caption: str
-    frame: pd.DataFrame
-    rows: int = 12
-    noisy: bool = False
-
-
-@dataclass(frozen=True)
-class Card:
-    """A title, the one fact that matters, and the rest. Figures are callables, so the text form draws nothing."""
-
-    title: str
-    lead: str = ""
-    facts: Mapping[str, str] = field(default_factory=dict)
-    notices: Sequence[Notice] = ()
-    figures: Sequence[Callable[[], Drawing]] = ()
-    tables: Sequence[Table] = ()
-    folded: Sequence["Card"] = ()
-    footnote: str = ""
-    confidential: bool = False
-
-    def _repr_html_(self) -> str:
-        return to_html(self)
-
-    def __repr__(self) -> str:
-        return to_text(self)
-
-
 class Shown:
-    """Gives HTML and text to any class that can describe itself as a card."""
+    """Gives HTML and text to any class that describes itself in ``_card``. Others ask for that with `card_of`."""
 
     def _card(self) -> Card:
         raise NotImplementedError
@@ -66,3 +17,15 @@ class Shown:
 
     def __repr__(self) -> str:
         return to_text(self._card())
+
+
+class Card(Shown, Content):
+    """Content that shows itself."""
+
+    def _card(self) -> Card:
+        return self
+
+
+def card_of(thing: Shown) -> Card:
+    """The card by which an object shows itself."""
+    return thing._card()

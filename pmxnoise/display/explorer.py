@@ -13,7 +13,7 @@ import ipywidgets
 import traitlets
 import vl_convert
 
-from pmxnoise.display.card import Card, Notice
+from pmxnoise.display import Card, Notice
 from pmxnoise.display.figure import Figure
 from pmxnoise.display.words import digits
 from pmxnoise.errors import PmxnoiseError
@@ -35,7 +35,7 @@ class Scene:
 def _script() -> str:
     # Vega comes from vl-convert's own copy, so no request leaves the machine.
     vega = vl_convert.javascript_bundle("globalThis.pmxnoiseEmbed = vegaEmbed;")
-    return f"{vega}\n{files(__package__).joinpath('live_chart.js').read_text(encoding='utf-8')}"
+    return f"{vega}\n{files(__package__).joinpath('browser', 'live_chart.js').read_text(encoding='utf-8')}"
 
 
 class LiveChart(anywidget.AnyWidget):

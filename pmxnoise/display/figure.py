@@ -37,6 +37,14 @@ class Figure(Shown):
         """The Altair chart, to inspect or restyle."""
         return _styled(self.draw(**self.frames, **self.options), self.title, self._subtitle)
 
+    @property
+    def data(self) -> pd.DataFrame:
+        """The numbers that are drawn. A chart of several frames has them stacked, and named in ``part``."""
+        parts = {name: frame.filter(regex="^(?!_)") for name, frame in self.frames.items()}
+        if len(parts) == 1:
+            return next(iter(parts.values())).reset_index(drop=True)
+        return pd.concat(parts, names=["part"]).reset_index("part").reset_index(drop=True)
+
     def save(self, path: Location) -> None:
         """Write the figure as ``.svg``, ``.png``, ``.pdf`` or Vega-Lite ``.json``."""
         import vl_convert
@@ -53,7 +61,7 @@ class Figure(Shown):
     def image(self) -> str:
         """An ``<img>`` with the SVG inside: the one form that survives offline, untrusted and converted."""
         source = base64.b64encode(self._svg.encode()).decode()
-        return f'<img alt="{html.escape(self.title)}" src="data:image/svg+xml;base64,{source}">'
+        return f'<div class="pmx-figure"><img alt="{html.escape(self.title)}" src="data:image/svg+xml;base64,{source}"></div>'  # noqa: E501
 
     def layout(self) -> dict[str, Any]:
         """The Vega-Lite specification, with a named slot for each frame."""

@@ -1,67 +1,70 @@
-"""Turn a card into HTML or text. All of a card's strings are plain text, and are escaped here."""
-
-from __future__ import annotations
+"""Turn a card's content into HTML or text. All of its strings are plain text, and are escaped here."""
 
 import html
+import re
 import textwrap
+from collections.abc import Callable
 from functools import cache
 from importlib.resources import files
-from typing import TYPE_CHECKING, Any
 
-import pandas as pd
+from pmxnoise.display.cells import shortened, written
+from pmxnoise.display.content import Cell, Content, Drawing, Notice, Table
+from pmxnoise.display.words import NOISY_END, NOISY_START, legible
 
-from pmxnoise.display.words import NOISY_END, NOISY_START, digits
-
-if TYPE_CHECKING:
-    from pmxnoise.display.card import Card, Notice, Table
-
-_MOST_COLUMNS = 20
 _MOST_CHARACTERS = 1200
-_MOST_CELL_CHARACTERS = 200
 _CONFIDENTIAL = "Confidential: this view shows real values. Clear it before you share the notebook."
 # Inline, because an untrusted notebook drops the style sheet and a notice must still stand out.
 _NOTICE_COLOURS = {"info": "#2a78c2", "good": "#2e9460", "warning": "#dd8a00", "danger": "#d23f3f"}
+# The two "ignore" classes stop MathJax from reading users' dollar signs as formulas.
+_CLASSES = "pmx tex2jax_ignore mathjax_ignore"
+# A noisy stretch whose end was cut off runs to the end of the text.
+_NOISY = re.compile(f"{NOISY_START}([^{NOISY_END}]*){NOISY_END}?")
 
 
-def to_html(card: Card) -> str:
+def to_html(card: Content) -> str:
     """Self-contained HTML with no script, no outside request and no random id."""
-    # The two "ignore" classes stop MathJax from reading users' dollar signs as formulas.
-    return f'<style>{style_sheet()}</style><div class="pmx tex2jax_ignore mathjax_ignore">{_html_body(card)}</div>'
+    return f'<style>{style_sheet("card")}</style><div class="{_CLASSES}">{html_body(card)}</div>'
 
 
-def to_text(card: Card) -> str:
+def to_page(card: Content) -> str:
+    """A whole HTML document that needs no other file, and follows the reader's light or dark setting."""
+    return (
+        '<!DOCTYPE html>\n<html lang="en"><head><meta charset="utf-8">'
+        '<meta name="viewport" content="width=device-width, initial-scale=1">'
+        f"<title>{html.escape(_plain(card.title))}</title><style>{style_sheet('page')}</style></head>"
+        f'<body class="pmx-page">{to_html(card)}</body></html>\n'
+    )
+
+
+def to_text(card: Content) -> str:
     """The same card for a terminal. Noisy values stand between ‹ and ›."""
-    lines = [card.title]
+    lines = [_plain(card.title)]
     if card.confidential:
         lines.append(f"! {_CONFIDENTIAL}")
-    if card.lead:
-        lines.append(_plain(card.lead))
+    lines.append(_plain(card.lead))
     lines += [f"! ‹{_plain(n.text)}›" if n.noisy else f"! {_plain(n.text)}" for n in card.notices]
     lines += [f"  {_plain(name)}: {_plain(value)}" for name, value in card.facts.items()]
-    for table in card.tables:
-        caption, header, rows = _cells(table)
-        grid = [[_plain(cell) for cell in row] for row in [header, *rows]]
-        widths = [max(map(len, column)) for column in zip(*grid, strict=True)]
-        body = "\n".join("  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in grid)
-        lines += [f"{caption}:", f"‹{body}›" if table.noisy else body]
-    lines += [textwrap.indent(to_text(inner), "  ") for inner in card.folded]
+    lines += map(_text_table, card.tables)
+    lines += [textwrap.indent(to_text(inner), "  ") for inner in [*card.sections, *card.folded]]
     return "\n".join(filter(None, [*lines, _plain(card.footnote)]))
 
 
 @cache
-def style_sheet() -> str:
-    """The package's CSS, on one line."""
-    return " ".join(files(__package__).joinpath("card.css").read_text(encoding="utf-8").split())
+def style_sheet(name: str) -> str:
+    """One of the package's style sheets, on one line and without its comments."""
+    css = files(__package__).joinpath("browser", f"{name}.css").read_text(encoding="utf-8")
+    return " ".join(re.sub(r"/\*.*?\*/", "", css, flags=re.DOTALL).split())
 
 
-def _html_body(card: Card, titled: bool = True) -> str:
+def html_body(card: Content, picture: Callable[[Drawing], str] | None = None, titled: bool = True) -> str:
+    """What stands inside a card's frame. `picture` gives the HTML that takes the place of a figure's image."""
     parts = [f'<div class="pmx-title"><b>{_escaped(card.title)}</b></div>'] if titled and card.title else []
     if card.confidential:
-        parts.append(_html_line(_CONFIDENTIAL, "danger"))
+        parts.append(html_notice(Notice(_CONFIDENTIAL, "danger")))
     if card.lead:
         parts.append(f'<p class="pmx-lead">{_escaped(card.lead)}</p>')
-    parts += map(_html_notice, card.notices)
-    parts += [f'<div class="pmx-figure">{draw().image()}</div>' for draw in card.figures]
+    parts += map(html_notice, card.notices)
+    parts += [picture(draw()) if picture else draw().image() for draw in card.figures]
     if card.facts:
         rows = "".join(
             f'<tr><th style="text-align:left">{_escaped(name)}</th>'
@@ -70,8 +73,9 @@ def _html_body(card: Card, titled: bool = True) -> str:
         )
         parts.append(f'<table class="pmx-facts">{rows}</table>')
     parts += map(_html_table, card.tables)
+    parts += [f'<div class="pmx-section">{html_body(inner, picture)}</div>' for inner in card.sections]
     parts += [
-        f"<details><summary>{_escaped(inner.title)}</summary>{_html_body(inner, titled=False)}</details>"
+        f"<details><summary>{_escaped(inner.title)}</summary>{html_body(inner, picture, titled=False)}</details>"
         for inner in card.folded
     ]
     if card.footnote:
@@ -79,55 +83,56 @@ def _html_body(card: Card, titled: bool = True) -> str:
     return "".join(parts)
 
 
-def _html_notice(notice: Notice) -> str:
-    return _html_line(notice.text, notice.level, " pmx-noisy" if notice.noisy else "")
-
-
-def _html_line(text: str, level: str, extra_class: str = "") -> str:
-    style = f"border-left:4px solid {_NOTICE_COLOURS[level]};padding:6px 10px"
-    return f'<p class="pmx-notice{extra_class} pmx-{level}" style="{style}">{_escaped(text)}</p>'
+def html_notice(notice: Notice) -> str:
+    style = f"border-left:4px solid {_NOTICE_COLOURS[notice.level]};padding:6px 10px"
+    classes = f"pmx-notice{' pmx-noisy' * notice.noisy} pmx-{notice.level}"
+    return f'<p class="{classes}" style="{style}">{_escaped(notice.text)}</p>'
 
 
 def _html_table(table: Table) -> str:
-    caption, header, rows = _cells(table)
-    sides = ["" if dtype.kind in "iuf" else ' style="text-align:left"' for dtype in table.frame.dtypes]
+    shown = written(table)
 
-    def row(tag: str, cells: list[str]) -> str:
-        inner = "".join(f"<{tag}{side}>{_escaped(cell)}</{tag}>" for side, cell in zip(sides, cells, strict=False))
-        return f"<tr>{inner}</tr>"
+    def row(tag: str, cells: list[Cell]) -> str:
+        return f"<tr>{''.join(_html_cell(tag, *each) for each in zip(cells, shown.numeric, strict=True))}</tr>"
 
+    caption = f'<div class="pmx-caption"><b>{_escaped(shown.caption)}</b></div>' if shown.caption else ""
     body = '<tbody class="pmx-noisy">' if table.noisy else "<tbody>"
     return (
-        f'<div class="pmx-caption"><b>{_escaped(caption)}</b></div><div class="pmx-scroll"><table class="pmx-table">'
-        f"<thead>{row('th', header)}</thead>{body}{''.join(row('td', cells) for cells in rows)}</tbody></table></div>"
+        f'{caption}<div class="pmx-scroll"><table class="pmx-table">'
+        f"<thead>{row('th', [Cell(heading) for heading in shown.headings])}</thead>"
+        f"{body}{''.join(row('td', cells) for cells in shown.rows)}</tbody></table></div>"
     )
 
 
-def _cells(table: Table) -> tuple[str, list[str], list[list[str]]]:
-    height, width = table.frame.shape
-    head = table.frame.iloc[: table.rows, :_MOST_COLUMNS]
-    caption = table.caption
-    if height > table.rows:
-        caption += f" (first {table.rows} of {height:,} rows)"
-    if width > _MOST_COLUMNS:
-        caption += f" (first {_MOST_COLUMNS} of {width:,} columns)"
-    return caption, list(map(_cell, head.columns)), [list(map(_cell, row)) for row in head.to_numpy(object)]
+def _html_cell(tag: str, cell: Cell, numeric: bool) -> str:
+    text = _escaped(cell.value) + (f' <span class="pmx-mark">{_escaped(cell.mark)}</span>' if cell.mark else "")
+    styles = [] if numeric else ["text-align:left"]
+    if cell.indent:
+        styles.append(f"padding-left:{6 + 14 * cell.indent}px")
+    attributes = {"class": cell.level and f"pmx-{cell.level}", "style": ";".join(styles), "title": _plain(cell.hint)}
+    opening = "".join(f' {name}="{html.escape(value)}"' for name, value in attributes.items() if value)
+    return f"<{tag}{opening}>{f'<b>{text}</b>' if cell.strong else text}</{tag}>"
 
 
-def _cell(value: Any) -> str:
-    if isinstance(value, float):
-        return digits(value, 4)
-    return "–" if pd.isna(value) is True else _shortened(str(value), _MOST_CELL_CHARACTERS)
+def _text_table(table: Table) -> str:
+    shown = written(table)
+    grid = [
+        [_plain(heading) for heading in shown.headings],
+        *([_plain(f"{'  ' * cell.indent}{cell.value} {cell.mark}".rstrip()) for cell in row] for row in shown.rows),
+    ]
+    widths = [max(map(len, column)) for column in zip(*grid, strict=True)]
+    body = "\n".join("  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in grid)
+    return (f"{_plain(shown.caption)}:\n" if shown.caption else "") + (f"‹{body}›" if table.noisy else body)
 
 
-def _shortened(text: str, most: int = _MOST_CHARACTERS) -> str:
-    return text if len(text) <= most else text[:most] + "…"
+def _marked(text: str, write: Callable[[str], str], start: str, end: str) -> str:
+    pieces = [write(legible(piece)) for piece in _NOISY.split(shortened(text, _MOST_CHARACTERS))]
+    return "".join(f"{start}{piece}{end}" if place % 2 else piece for place, piece in enumerate(pieces))
 
 
 def _escaped(text: str) -> str:
-    escaped = html.escape(_shortened(text))
-    return escaped.replace(NOISY_START, '<span class="pmx-noisy">').replace(NOISY_END, "</span>")
+    return _marked(text, html.escape, '<span class="pmx-noisy">', "</span>")
 
 
 def _plain(text: str) -> str:
-    return _shortened(text).replace(NOISY_START, "‹").replace(NOISY_END, "›")
+    return _marked(text, str, "‹", "›")

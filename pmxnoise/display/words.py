@@ -1,9 +1,16 @@
-"""Numbers as people read them."""
+"""Numbers and labels as people read them."""
 
 import math
+import re
 from collections.abc import Iterable
+from decimal import Decimal
 
-NOISY_START, NOISY_END = "\ue000", "\ue001"
+# Unicode keeps these two for a program's own use, so no label holds them.
+NOISY_START, NOISY_END = "\ufdd0", "\ufdd1"
+
+_RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
+_BREAKS = re.compile(r"[\v\f\x1c-\x1f\x85\u2028\u2029]")
+_UNPRINTABLE = re.compile(r"[\x00-\x08\x0e-\x1b\x7f-\x9f\ud800-\udfff\ufdd0-\ufdef\ufffe\uffff]")
 
 
 def digits(value: float, significant: int = 3) -> str:
@@ -11,21 +18,75 @@ def digits(value: float, significant: int = 3) -> str:
 
     Examples
     --------
-    >>> digits(0.025510), digits(12345.6), digits(2e-9)
-    ('0.0255', '12,346', '2e-09')
+    >>> digits(0.025510), digits(12345.6), digits(0.00002), digits(2e-9)
+    ('0.0255', '12,346', '0.00002', '2×10⁻⁹')
     """
     if math.isnan(value):
         return "–"
-    return f"{value:,.0f}" if 10**significant - 0.5 <= abs(value) < 1e15 else f"{value + 0.0:.{significant}g}"
+    if math.isinf(value):
+        return "∞" if value > 0 else "-∞"
+    if 10**significant - 0.5 <= abs(value) < 1e15:
+        return f"{value:,.0f}"
+    rounded = f"{value + 0.0:.{significant}g}"
+    mantissa, _, power = rounded.partition("e")
+    if not power or -6 <= int(power) < 15:
+        return f"{Decimal(rounded):f}"
+    return f"{mantissa}×10{str(int(power)).translate(_RAISED)}"
 
 
 def percent(share: float) -> str:
     """A share as a percentage that never rounds to a false 0% or 100%."""
+    if math.isnan(share):
+        return "–"
     if 0 < share < 0.001:
         return "under 0.1%"
     if 0.999 < share < 1:
         return "over 99.9%"
-    return f"{digits(100 * share, 3 if share >= 0.1 else 2)}%"
+    return f"{digits(100 * share, 3 if abs(share) >= 0.1 else 2)}%"
+
+
+def at_most(share: float) -> str:
+    """An upper bound on a share.
+
+    Examples
+    --------
+    >>> at_most(0.12), at_most(0.0002), at_most(0.9995)
+    ('at most 12%', 'at most 0.1%', 'up to 100%')
+    """
+    if share > 0.999:
+        return f"up to {percent(max(share, 1))}"
+    return f"at most {percent(0.001 if 0 < share < 0.001 else share)}"
+
+
+def apart(first: float, second: float) -> tuple[str, str]:
+    """Two shares as percentages, with enough digits to differ if the shares do.
+
+    Examples
+    --------
+    >>> apart(0.95004, 0.95), apart(0.7, 0.5)
+    (('95.004%', '95%'), ('70%', '50%'))
+    """
+    pair = percent(first), percent(second)
+    for significant in range(3, 18):
+        if pair[0] != pair[1] or first == second:
+            break
+        pair = f"{digits(100 * first, significant)}%", f"{digits(100 * second, significant)}%"
+    return pair
+
+
+def off_by(factor: float) -> str:
+    """The size of an error that multiplies or divides by `factor`, to follow the words "off by".
+
+    Examples
+    --------
+    >>> off_by(1.004), off_by(1.123), off_by(1.84)
+    ('0.4%', '12%', 'a factor of 1.8')
+    """
+    if 0 < factor < 1:
+        return off_by(1 / factor)
+    if factor >= 1.5:
+        return f"a factor of {digits(factor, 2)}"
+    return percent(round(factor - 1, 2) if factor >= 1.1 else factor - 1)
 
 
 def counted(count: int, noun: str) -> str:
@@ -44,3 +105,8 @@ def series(values: Iterable[float], most: int = 12) -> str:
 def noisy(text: str) -> str:
     """Mark text that differs from run to run, as all that depends on privacy noise does."""
     return f"{NOISY_START}{text}{NOISY_END}"
+
+
+def legible(text: str) -> str:
+    """Text without the characters that HTML, SVG or a terminal would choke on or obey."""
+    return _UNPRINTABLE.sub("\ufffd", _BREAKS.sub(" ", text))
