@@ -45,7 +45,7 @@ def draws(
         ck_nu  ck_eps      nu     eps
     0  0.4465  0.0872 -0.0538 -0.0347
     """
-    sigma_nu, sigma_eps, n = checks.instance("params", params, Params)._noise()
+    sigma_nu, sigma_eps, n = checks.instance("params", params, Params).noise
     parts = [checks.text("indicator", indicator), checks.text("operation", operation)]
     if secret is not None:
         parts.append(checked_secret(secret).salt(sigma_nu, sigma_eps, n))

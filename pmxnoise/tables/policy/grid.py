@@ -50,7 +50,7 @@ class DominanceGrid(Shown):
         parts = {}
         for scenario, (rho, risk) in self._profiles.items():
             axes = self._axes(scenario)
-            parts[scenario] = {"rho": rho, **axes, "risk": risk, **self._losses(rho, axes)}
+            parts[scenario] = {"rho": rho, **axes, "risk": risk, **self.losses(rho, axes)}
         return self._stacked(parts)
 
     def summary(self) -> pd.DataFrame:
@@ -58,7 +58,7 @@ class DominanceGrid(Shown):
         parts = {}
         for scenario, (rho, risk) in self._profiles.items():
             axes = self._axes(scenario)
-            least, most = self._losses(self.rho[0], axes), self._losses(self.rho[-1], axes)
+            least, most = self.losses(self.rho[0], axes), self.losses(self.rho[-1], axes)
             parts[scenario] = {
                 **axes,
                 "rho_at_max_risk": rho[risk.argmax(axis=-1, keepdims=True)],
@@ -137,7 +137,8 @@ class DominanceGrid(Shown):
         covered = {scenario: self.rho[scenario.covers(self.rho)] for scenario in self.betas}
         return {scenario: (rho, scenario.risk(rho, **self._axes(scenario))) for scenario, rho in covered.items()}
 
-    def _losses(self, rho: Any, axes: Mapping[str, Floats]) -> dict[str, Floats]:
+    def losses(self, rho: Any, axes: Mapping[str, Floats]) -> dict[str, Floats]:
+        """``EZ`` and ``CI`` in percent, at the noise parameters in `axes`."""
         noise = axes["sigma_nu"], axes["sigma_eps"], axes["n"]
         return {"EZ": 100 * loss_expectation(rho, *noise), "CI": 100 * loss_ci(rho, *noise, self.level)}
 
@@ -151,7 +152,7 @@ class DominanceGrid(Shown):
                 frames[-1].insert(0, "scenario", scenario.name)
         return frames[0] if len(frames) == 1 else pd.concat(frames, ignore_index=True)
 
-    def _thinned(self, **most: int) -> DominanceGrid:
+    def thinned(self, **most: int) -> DominanceGrid:
         """At most so many evenly spaced values of each named parameter."""
 
         def some(name: str, values: Floats) -> Floats:
@@ -160,16 +161,19 @@ class DominanceGrid(Shown):
         axes = {name: some(name, getattr(self, name)) for name in ("sigma_nu", "sigma_eps", "n", "rho")}
         return replace(self, betas={s: some("beta", values) for s, values in self.betas.items()}, **axes)  # type: ignore[arg-type]
 
-    def _n_settings(self) -> int:
+    def n_settings(self) -> int:
+        """How many combinations of the candidates there are."""
         return len(self.sigma_nu) * len(self.sigma_eps) * len(self.n) * sum(map(len, self.betas.values()))
 
+    _thinned, _n_settings, _losses = thinned, n_settings, losses
+
     def _card(self) -> Card:
-        corners = self._thinned(sigma_nu=2, sigma_eps=2, n=2, beta=2).summary()
+        corners = self.thinned(sigma_nu=2, sigma_eps=2, n=2, beta=2).summary()
         facts = {name: series(getattr(self, name)) for name in ("sigma_nu", "n", "sigma_eps")}
         facts |= {f"beta in scenario {scenario.name}": series(betas) for scenario, betas in self.betas.items()}
         return Card(
             "Dominance calibration",
-            f"{counted(self._n_settings(), 'setting')}. At the corners of the grid, the worst-case risk runs from "
+            f"{counted(self.n_settings(), 'setting')}. At the corners of the grid, the worst-case risk runs from "
             f"{percent(corners['risk_max'].min())} to {percent(corners['risk_max'].max())}.",
             facts,
             notices=[] if self.sigma_eps.any() else [NO_DIFFERENCING_NOISE],
@@ -261,5 +265,5 @@ def calib_dominance(
     )
     for chosen in betas:
         chosen.covers(grid.rho)
-    checks.within_limit("grid rows", grid._n_settings() * len(grid.rho), MAX_GRID_ROWS, "Use fewer candidates.")
+    checks.within_limit("grid rows", grid.n_settings() * len(grid.rho), MAX_GRID_ROWS, "Use fewer candidates.")
     return grid

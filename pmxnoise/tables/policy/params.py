@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 SHARE = {"above": 0, "below": 1}
 NOISE = {"above": 0, "at_most": 1000}
 _FORMAT = Format("pmxnoise params", 1)
-_ROUNDING = 1e-9
+ROUNDING = 1e-9
 SCENARIO_NAMES = {"dominance": "I: dominance", "prule": "II: p%-rule", "diff": "Differencing"}
 
 
@@ -41,7 +41,8 @@ class Params(Shown):
     beta_dominance, tau_dominance : float
         Scenario I: an outsider reads the total as the largest contribution.
     beta_prule, tau_prule, s_prule : float
-        Scenario II: the second contributor subtracts their own value; the two hold a share `s_prule` of the cell.
+        Scenario II: the second contributor subtracts their own value; the two hold all of the cell (IIa), which is
+        what a commit checks, or a share `s_prule` of it (IIb).
     beta_diff, tau_diff : float
         Differencing two cells.
     sigma_nu, sigma_eps, n : float, optional
@@ -53,7 +54,7 @@ class Params(Shown):
     --------
     >>> params = Params().commit_diff().commit_dominance(sigma_nu=0.4, n=4)
     >>> params.risks["risk"].round(2).tolist()
-    [0.48, 0.54, 0.95]
+    [0.48, 0.84, 0.95]
     """
 
     beta_dominance: float = 0.2
@@ -93,17 +94,17 @@ class Params(Shown):
     @property
     def risks(self) -> pd.DataFrame:
         """Each scenario's worst-case risk and where it occurs, against its ceiling. NaN until it is committed."""
-        return pd.DataFrame(self._worst_cases())
+        return pd.DataFrame(self.worst_cases())
 
     @property
     def overshoots(self) -> list[str]:
         """The scenarios whose worst-case risk exceeds its ceiling."""
-        return [case["scenario"] for case in self._worst_cases() if case["overshoot"]]
+        return [case["scenario"] for case in self.worst_cases() if case["overshoot"]]
 
     def commit_diff(self, beta: float | None = None, tau: float | None = None, level: float = 0.95) -> Params:
         """Step 1: set the smallest `sigma_eps` that meets the differencing policy. Returns new params."""
         policy = replace(self, beta_diff=_or(beta, self.beta_diff), tau_diff=_or(tau, self.tau_diff), level=level)
-        return replace(policy, sigma_eps=float(risk.sigma_eps(policy.beta_diff, policy.tau_diff)))._checked()
+        return _checked(replace(policy, sigma_eps=float(risk.sigma_eps(policy.beta_diff, policy.tau_diff))))
 
     def commit_dominance(
         self,
@@ -120,18 +121,19 @@ class Params(Shown):
         """
         if self.sigma_eps is None:
             raise InputError("Call commit_diff() first: the dominance risk depends on sigma_eps.")
-        return replace(
+        chosen = replace(
             self,
             sigma_nu=checks.number("sigma_nu", sigma_nu),
             n=checks.number("n", n),
             beta_dominance=_or(beta, self.beta_dominance),
             tau_dominance=_or(tau, self.tau_dominance),
             level=level,
-        )._checked(rho)
+        )
+        return _checked(chosen, rho)
 
-    def save(self, path: Location) -> None:
-        """Write the params as versioned JSON."""
-        _FORMAT.save(path, self._document())
+    def save(self, path: Location, overwrite: bool = False) -> None:
+        """Write the params as versioned JSON. Only saved params are replaced, unless you `overwrite`."""
+        _FORMAT.save(path, self.document(), overwrite)
 
     @classmethod
     def load(cls, path: Location) -> Params:
@@ -146,32 +148,39 @@ class Params(Shown):
         """Move the three noise parameters. ``.value`` is the committed params."""
         return VIEWS.explorer("explore_params", self)
 
-    def _noise(self) -> tuple[float, float, float]:
+    @property
+    def noise(self) -> tuple[float, float, float]:
         """`sigma_nu`, `sigma_eps` and `n`, in the order that the formulas take them."""
         if self.sigma_nu is None or self.sigma_eps is None or self.n is None:
             raise InputError(f"These params are not committed yet. {self._next_step()}")
         return self.sigma_nu, self.sigma_eps, self.n
 
-    def _document(self) -> dict[str, Any]:
+    def document(self) -> dict[str, Any]:
+        """What a saved file or an export's record says of the params."""
         return {"params": asdict(self), "overshoots": self.overshoots}
 
-    def _worst_cases(self, rho: Any = None) -> list[dict[str, Any]]:
-        levels = np.union1d(rho_levels(None), rho_levels(rho))
-        scenarios = {"dominance": Scenario("I", None), "prule": Scenario("II", self.s_prule)}
+    def worst_cases(self, rho: Any = None) -> list[dict[str, Any]]:
+        """The rows of `risks`. Scenario II is worst in a cell of two firms (IIa), so that is what its ceiling meets."""
+        found = {name: self._worst_of(scenario, rho) for name, scenario in (("dominance", "I"), ("prule", "IIa"))}
+        found["diff"] = np.nan if self.sigma_eps is None else risk.risk_diff(self.sigma_eps, self.beta_diff), np.nan
         cases = []
         for name, rule in self.policy.items():
-            worst = at = np.nan
-            if name == "diff" and self.sigma_eps is not None:
-                worst = risk.risk_diff(self.sigma_eps, rule["beta"])
-            elif self.committed:
-                covered = levels[scenarios[name].covers(levels)]
-                profile = scenarios[name].risk(covered, *self._noise(), rule["beta"])
-                worst, at = profile.max(), covered[profile.argmax()]
+            worst, at = found[name]
             case = {"scenario": name, "beta": rule["beta"], "tau": rule["tau"], "risk": worst, "rho": at}
-            cases.append({**case, "overshoot": bool(worst > rule["tau"] + _ROUNDING)})
+            cases.append({**case, "overshoot": bool(worst > rule["tau"] + ROUNDING)})
         return cases
 
-    def _overshoot_notices(self, rho: Any = None) -> list[Notice]:
+    def _worst_of(self, name: str, rho: Any = None) -> tuple[float, float]:
+        """One scenario's highest risk, and the dominance at which it occurs."""
+        if not self.committed:
+            return np.nan, np.nan
+        scenario, levels = Scenario.named(name, self.s_prule), np.union1d(rho_levels(None), rho_levels(rho))
+        covered = levels[scenario.covers(levels)]
+        profile = scenario.risk(covered, *self.noise, self.beta_dominance if name == "I" else self.beta_prule)
+        return profile.max(), covered[profile.argmax()]
+
+    def overshoot_notices(self, rho: Any = None) -> list[Notice]:
+        """A sentence for each ceiling that is exceeded."""
         return [
             Notice(
                 f"{SCENARIO_NAMES[case['scenario']]}: the worst-case risk is {percent(case['risk'])}, "
@@ -179,14 +188,17 @@ class Params(Shown):
                 + ("Raise sigma_eps." if case["scenario"] == "diff" else "Raise sigma_nu or lower n."),
                 "danger",
             )
-            for case in self._worst_cases(rho)
+            for case in self.worst_cases(rho)
             if case["overshoot"]
         ]
 
-    def _checked(self, rho: Any = None) -> Params:
-        if notices := self._overshoot_notices(rho):
-            warn(" ".join(notice.text for notice in notices))
-        return self
+    _worst_cases, _overshoot_notices = worst_cases, overshoot_notices
+
+    def _noise(self) -> tuple[float, float, float]:
+        return self.noise
+
+    def _loss_text(self) -> str:
+        return self.loss_text()
 
     def _next_step(self) -> str:
         if self.sigma_eps is None:
@@ -195,30 +207,41 @@ class Params(Shown):
             return "Next: look at calib_dominance(params), then call commit_dominance(sigma_nu, n)."
         return "Next: commit more noise, or another policy." if self.overshoots else "Next: tabulate() or perturb()."
 
-    def _noise_text(self) -> str:
+    def noise_text(self) -> str:
+        """The committed parameters, for a view."""
         names = ("sigma_eps", "sigma_nu", "n")
         return ", ".join(f"{name} = {digits(value)}" for name in names if (value := getattr(self, name))) or "none yet"
 
-    def _loss_text(self) -> str:
-        low, high = map(percent, loss_expectation([0, 1], *self._noise()))
+    def loss_text(self) -> str:
+        """The range of the mean loss, for a view."""
+        low, high = map(percent, loss_expectation([0, 1], *self.noise))
         return f"{low} on average in a cell that nobody dominates, and {high} in a cell with one contributor"
 
-    def _risk_table(self) -> Table:
+    def risk_table(self) -> Table:
+        """The policy beside the worst cases, for a view."""
+        first, second, differencing = self.worst_cases()
+        partial = dict(zip(("risk", "rho"), self._worst_of("IIb"), strict=True))
+        cases = {
+            SCENARIO_NAMES["dominance"]: first,
+            "IIa: p%-rule, two units hold all": second,
+            f"IIb: p%-rule, two units hold {percent(self.s_prule)}": second | partial,
+            SCENARIO_NAMES["diff"]: differencing,
+        }
         rows = [
             (
-                SCENARIO_NAMES[case["scenario"]] + (f" (s = {self.s_prule:g})" if case["scenario"] == "prule" else ""),
+                name,
                 f"±{percent(case['beta'])}",
                 percent(case["tau"]),
                 "not committed" if np.isnan(case["risk"]) else percent(case["risk"]),
-                case["rho"],
+                "–" if np.isnan(case["rho"]) else percent(case["rho"]),
             )
-            for case in self._worst_cases()
+            for name, case in cases.items()
         ]
-        columns = ["scenario", "a guess within (beta)", "ceiling (tau)", "worst-case risk", "at rho"]
+        columns = ["Scenario", "A guess within", "Ceiling", "Worst-case risk", "At a dominance of"]
         return Table("Policy", pd.DataFrame(rows, columns=columns))
 
     def _card(self) -> Card:
-        notices, facts = self._overshoot_notices(), {"Noise": self._noise_text()}
+        notices, facts = self.overshoot_notices(), {"Noise": self.noise_text()}
         lead = (
             "The policy is set, and no noise is chosen yet." if self.sigma_eps is None else "Step 1 of 2 is committed."
         )
@@ -226,8 +249,8 @@ class Params(Shown):
             lead = (
                 "Committed, but over a ceiling." if notices else "Committed: all three risks are within their ceilings."
             )
-            low, high = map(percent, loss_ci([0, 1], *self._noise(), self.level))
-            facts |= {"Loss": self._loss_text(), f"{percent(self.level)} of losses are within": f"±{low} to ±{high}"}
+            low, high = map(percent, loss_ci([0, 1], *self.noise, self.level))
+            facts |= {"Loss": self.loss_text(), f"{percent(self.level)} of losses are within": f"±{low} to ±{high}"}
         elif self.sigma_eps is not None:
             mean, reach = loss_expectation(0, 0, self.sigma_eps, 1), loss_ci(0, 0, self.sigma_eps, 1, self.level)
             facts["Least loss"] = (
@@ -239,8 +262,14 @@ class Params(Shown):
             facts,
             notices,
             figures=[self.plot] if self.committed else [],
-            tables=[self._risk_table()],
+            tables=[self.risk_table()],
         )
+
+
+def _checked(params: Params, rho: Any = None) -> Params:
+    if notices := params.overshoot_notices(rho):
+        warn(" ".join(notice.text for notice in notices))
+    return params
 
 
 def _or(given: float | None, default: float) -> float:

@@ -86,7 +86,7 @@ def utility(outcome: Outcome, params: Params, by: list[pd.Series], thresholds: A
     limits = checks.numbers("thresholds", thresholds, at_least=0) if checks.as_list(thresholds) else np.zeros(0)
     rows = outcome.published
     loss = 100 * np.abs(outcome.deviation(rows))
-    expected = 100 * loss_expectation(outcome.rho[rows], *params._noise())
+    expected = 100 * loss_expectation(outcome.rho[rows], *params.noise)
     exceeding = {f"pct_above_{limit:g}": 100.0 * (loss > limit) for limit in limits}
     groups = _grouped({"loss": loss, "square": loss**2, "expected": expected, **exceeding}, by, rows)
     means, quantiles = groups.mean(), groups["loss"].quantile([0.5, 0.9]).to_numpy().reshape(-1, 2)
@@ -115,7 +115,7 @@ def direct_risk(outcome: Outcome, params: Params, by: list[pd.Series], scenario:
     # A cell without a second contributor has nothing to subtract.
     known = np.nan_to_num(outcome.rho2[rows]) if scenario == "II" and outcome.rho2 is not None else 0
     hit = np.abs(1 + outcome.deviation(rows) - known - rho) < beta * rho
-    return risk_report(outcome, hit, risk_prule(rho, known, *params._noise(), beta), by, rows, scenario, beta)
+    return risk_report(outcome, hit, risk_prule(rho, known, *params.noise, beta), by, rows, scenario, beta)
 
 
 def risk_report(

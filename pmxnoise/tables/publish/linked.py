@@ -36,7 +36,7 @@ def linked_risk(
     measures = {
         "rho": outcome.rho[rows],
         "margin_over": margin,
-        "risk_direct": risk_dominance(outcome.rho[rows], *params._noise(), beta),
+        "risk_direct": risk_dominance(outcome.rho[rows], *params.noise, beta),
         "risk_linked": risk,
         "observed": hit,
     }
@@ -53,7 +53,7 @@ def _margin_minus_siblings(
 
     A withheld sibling is not subtracted. Cells with one key share their draws, so their noise adds up before squaring.
     """
-    sigma_nu, sigma_eps, n = params._noise()
+    sigma_nu, sigma_eps, n = params.noise
     size = len(parent)
     published = ~np.isnan(outcome.rho)
     children = np.flatnonzero(published & (parent >= 0) & published[parent])

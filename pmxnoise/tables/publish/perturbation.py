@@ -92,7 +92,7 @@ class PerturbedTable(Shown):
     def export(self, path: Location, keep: Any = None, digits: int | None = 4) -> None:
         """Write `publish` as ``.csv``, ``.xlsx`` or ``.parquet``, with its settings in that name plus ``.json``."""
         frame = self.publish(keep, digits)
-        record = {**self.params._document(), "settings": asdict(self.settings), "digits": digits}
+        record = {**self.params.document(), "settings": asdict(self.settings), "digits": digits}
         if _other_draws(record_path(path), record):
             warn(
                 f"{path} was exported before with the same {'secret' if self.settings.secret_fingerprint else 'keys'} "
@@ -158,13 +158,13 @@ class PerturbedTable(Shown):
     def _card(self) -> Card:
         settings, params = self.settings, self.params
         facts = {
-            "Noise": params._noise_text(),
-            "Promised loss": params._loss_text(),
+            "Noise": params.noise_text(),
+            "Promised loss": params.loss_text(),
             "Hash": f"indicator {settings.indicator}, operation {settings.operation}, {settings.key_digits} key digits"
             + ", keys reduced" * settings.reduce_key,
             "Secret": f"fingerprint {settings.secret_fingerprint}" if settings.secret_fingerprint else "none",
         }
-        notices = params._overshoot_notices()
+        notices = params.overshoot_notices()
         if self._layout is not None:
             notices.append(Notice('The promised risk is per cell. See assess_risk("linked") for margins.', "info"))
         return Card(
@@ -172,7 +172,7 @@ class PerturbedTable(Shown):
             f"{counted(len(self._frame) - self.n_withheld, 'cell')} published and {self.n_withheld:,} withheld.",
             facts,
             notices,
-            tables=[params._risk_table()],
+            tables=[params.risk_table()],
             footnote="No cell's value is shown here. publish() gives the frame to hand out.",
         )
 
@@ -220,7 +220,7 @@ def perturb(
     1      S          ...  published
     """
     checks.instance("data", data, pd.DataFrame)
-    n = checks.instance("params", params, Params)._noise()[2]
+    n = checks.instance("params", params, Params).noise[2]
     totals, largest = numeric_column(data, total, "total"), numeric_column(data, x1, "x1")
     second = None if x2 is None else numeric_column(data, x2, "x2")
     keys = numeric_column(data, ck_var, "ck_var")

@@ -25,7 +25,7 @@ def impact(
     """A sample of the cells as points, and all of them in the observed means."""
     grid = np.linspace(0, 1, checks.whole("n_grid", n_grid, at_least=2, at_most=1000))
     level = checks.number("level", level, above=0, below=1)
-    reach, mean = loss_ci(grid, *params._noise(), level), loss_expectation(grid, *params._noise())
+    reach, mean = loss_ci(grid, *params.noise, level), loss_expectation(grid, *params.noise)
     envelope = pd.DataFrame({"rho": grid, "low": -reach, "high": reach, "above": mean, "below": -mean})
 
     rows = outcome.published

@@ -60,13 +60,13 @@ def test_suggest_n_agrees_with_a_search(sigma_nu, beta, tau, sigma_eps, margin):
 
 
 def test_the_suggested_n_commits_without_an_overshoot():
-    policy = tables.Params(tau_dominance=0.5).commit_diff()
+    policy = tables.Params(tau_dominance=0.5, tau_prule=0.95).commit_diff()
     assert not policy.commit_dominance(0.5, tables.suggest_n(policy, 0.5).data.n_max.item()).overshoots
 
 
 def test_an_overshoot_of_the_p_rule_warns_and_is_recorded(tmp_path):
-    with pytest.warns(PmxnoiseWarning, match=r"p%-rule.*54\.\d%, above its ceiling of 1%"):
-        params = tables.Params(tau_prule=0.01).commit_diff().commit_dominance(0.4, 4)
+    with pytest.warns(PmxnoiseWarning, match=r"p%-rule.*83\.8%, above its ceiling of 60%"):
+        params = tables.Params(tau_prule=0.6).commit_diff().commit_dominance(0.4, 4)
     params.save(tmp_path / "params.json")
     assert json.loads((tmp_path / "params.json").read_text())["overshoots"] == ["prule"]
     assert tables.Params.load(tmp_path / "params.json") == params and "over a ceiling" in repr(params)
