@@ -41,7 +41,7 @@ def numeric_column(data: pd.DataFrame, name: Any, purpose: str) -> Floats:
     numbers = as_numbers(cells)
     if cells.dtype.kind not in "iufb":
         rows = np.flatnonzero(np.isnan(numbers))
-        if (rows := rows[matching(cells.iloc[rows], ()) == -1]).size:
+        if (rows := rows[~as_text(cells.iloc[rows]).str.lower().isin(NO_VALUE)]).size:
             raise InputError(
                 f"The column {name!r} must hold numbers, but has text in {len(rows):,} of its rows, "
                 f"first in row {rows[0] + 1:,}."
@@ -132,15 +132,19 @@ def label_key(label: Any) -> str:
 
 
 def spelled(cell: Any) -> str:
-    """One cell as text."""
+    """One cell as text. The tables engine hashes this spelling, so it never changes: see docs/formats.md."""
     if isinstance(cell, str):
         return cell.encode(errors="replace").decode()
     if isinstance(cell, bytes):
         return cell.decode(errors="replace")
     if isinstance(cell, bool | np.bool_):
         return str(cell)
-    if pd.isna(cell) is True:
+    if cell.is_nan() if isinstance(cell, Decimal) else pd.isna(cell) is True:
         return ""
-    if isinstance(cell, _NUMBERS) and -1e300 < cell < 1e300:
+    if isinstance(cell, np.floating):
+        # A float32 overflows when it is compared with a larger float.
+        cell = cell.item()
+    if isinstance(cell, _NUMBERS) and not isinstance(cell, np.timedelta64) and -1e300 < cell < 1e300:
         return str(int(cell)) if cell == int(cell) else repr(float(cell))
-    return str(cell)
+    # Python refuses to write out an int of more than 4,300 digits, and Decimal does not.
+    return str(Decimal(cell) if type(cell) is int else cell)

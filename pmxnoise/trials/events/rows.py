@@ -1,36 +1,68 @@
 """What each row of an event table says.
 
-Every cell is read on its own, and nothing here raises or warns because of a value: what `calibrate` says may not
-depend on the data. Rows that make no sense are noted in `faults`, and their subject becomes unusable.
+A row is read from its own cells and, through `People`, from its own subject's rows. Nothing here raises or warns
+because of a value: what `calibrate` says may not depend on the data. Rows that make no sense are noted in `faults`,
+and their subject becomes unusable.
 """
 
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 
-from pmxnoise.columns import as_codes, as_numbers, matching
 from pmxnoise.numerics import Floats, Ints, Mask
-from pmxnoise.trials.events.roles import Roles
+from pmxnoise.trials.events.cells import OTHER, Cells
+from pmxnoise.trials.events.clock import LARGEST, read_lengths, read_times
+from pmxnoise.trials.events.people import People, excluded
+from pmxnoise.trials.events.routes import read_routes
+from pmxnoise.trials.events.samples import ABOVE, BELOW, PD, PK, pooled_analytes, read_endpoints, read_values
+
+__all__ = ["MISSING_CODES", "PD", "PK", "SEVERAL_ANALYTES", "Dosing", "Records", "excluded", "read_records"]
 
 MISSING_CODES = (-99, -999, -9999)
-PK, PD = 0, 1
+SEVERAL_ANALYTES = "concentrations of more than one analyte, or from more than one compartment"
 
-_LARGEST = 1e12
 _SHORTEST = 1e-6
+_OBSERVE, _DOSE, _OTHER_EVENT, _RESET, _RESET_AND_DOSE = range(5)
+# rxode2's older codes for a dose are 100 times the compartment, plus 1.
+_OLD_DOSE_CODES = range(101, 1000, 100)
 
 
 @dataclass(frozen=True)
 class Dosing:
-    """What the model and the design say about doses: the route, and the duration of an infusion that gives none."""
+    """What the model and the design say about doses.
+
+    Attributes
+    ----------
+    route
+        The model's, or ``"any"`` if there is no model.
+    duration
+        That of an infusion which gives none.
+    hours
+        The hours in one unit of the model's time. It applies to clock times, dates and durations.
+    """
 
     route: str
     duration: float = 0.0
+    hours: float = 1.0
 
 
 @dataclass(frozen=True)
 class Records:
-    """One entry per row of the table. `subject` is -1 on rows that belong to nobody."""
+    """One entry per row of the table.
+
+    Attributes
+    ----------
+    subject
+        -1 on rows that belong to nobody.
+    is_dose, is_observation
+        A row may be both. Its sample then comes before its dose.
+    is_below, is_above, limit
+        The censored observations, and the limit that they are known to be beyond; NaN if the row gives none.
+    rate, rate_given
+        The rate of an infusion, 0 for a bolus; and whether it is the row's own RATE, not one from a duration.
+    steady
+        0, or 1 for a steady state that replaces what came before, or 2 for one that adds to it.
+    """
 
     subject: Ints
     n_subjects: int
@@ -40,14 +72,22 @@ class Records:
     is_observation: Mask
     endpoint: Ints
     value: Floats
-    censored: Mask
+    is_below: Mask
+    is_above: Mask
+    limit: Floats
     amount: Floats
     rate: Floats
+    rate_given: Mask
     interval: Floats
     repeats: Floats
     steady: Floats
     depot: Mask
     faults: dict[str, Mask]
+
+    @property
+    def censored(self) -> Mask:
+        """Observations that are only known to lie beyond a limit."""
+        return self.is_below | self.is_above
 
     @property
     def is_measured(self) -> Mask:
@@ -56,138 +96,115 @@ class Records:
         return np.asarray(self.is_observation & ~self.censored & ~np.isnan(self.value) & ~impossible)
 
 
-class _Cells:
-    """A table's columns by role. A role without a column reads as empty."""
-
-    def __init__(self, data: pd.DataFrame, roles: Roles) -> None:
-        self.size = len(data)
-        self.columns = {role: data[name] for role, name in roles.columns.items()}
-
-    def numbers(self, role: str) -> Floats:
-        if role not in self.columns:
-            return np.full(self.size, np.nan)
-        values = as_numbers(self.columns[role])
-        return np.where(np.abs(values) <= _LARGEST, values, np.nan)
-
-    def present(self, role: str) -> Mask:
-        cells = self.columns.get(role)
-        if cells is None:
-            return np.zeros(self.size, bool)
-        return np.asarray(cells.notna().to_numpy() if cells.dtype.kind in "iufb" else matching(cells, ()) == -1)
-
-    def numbers_or_zero(self, role: str) -> Floats:
-        """Zero where the cell is empty, and NaN where it holds something that is not a number."""
-        return np.where(self.present(role), self.numbers(role), 0) if role in self.columns else np.zeros(self.size)
-
-    def flags(self, role: str) -> Mask:
-        raised = self.numbers_or_zero(role) != 0
-        if role in self.columns and self.columns[role].dtype.kind not in "iufb":
-            raised &= matching(self.columns[role], ("n", "no", "f", "false")) < 0
-        return np.asarray(raised)
-
-
-def excluded(data: pd.DataFrame) -> Mask:
-    """Rows marked C in a column named C, as NONMEM's IGNORE=C has it."""
-    marks = [matching(cells, ("c",)) == 0 for name, cells in data.items() if name in ("C", "c")]
-    return np.asarray(np.logical_or.reduce([np.zeros(len(data), bool), *marks]))
-
-
-def read_records(data: pd.DataFrame, roles: Roles, dosing: Dosing) -> Records:
+def read_records(cells: Cells, dosing: Dosing) -> Records:
     """Interpret every row."""
-    cells = _Cells(data, roles)
-    subject, n_subjects = _subjects(cells.columns["id"], excluded(data))
-    time = _times(cells, subject)
-    amount, rate, duration, interval, repeats, steady = map(
-        cells.numbers_or_zero, ("amt", "rate", "duration", "ii", "addl", "ss")
+    people = People.of(cells)
+    known = people.subject >= 0
+    times = read_times(cells, people, dosing.hours)
+    values, endpoint = read_values(cells), read_endpoints(cells)
+
+    amount, has_amount = _amounts(cells)
+    given_rate, repeats, steady = (_or_zero(cells, role, cells[role].numbers) for role in ("rate", "addl", "ss"))
+    given_duration, interval = (
+        _or_zero(cells, role, read_lengths(cells[role], dosing.hours)) for role in ("duration", "ii")
     )
-    constant_infusion = (steady > 0) & (amount == 0) & (rate > 0)
-    evid = np.where(cells.present("evid"), cells.numbers("evid"), (amount != 0) | constant_infusion)
-    # rxode2's older codes are 100 times the compartment, plus 1.
-    old_style = np.isin(evid, range(101, 1000, 100))
-    known = subject >= 0
-    dose_row = known & ((evid == 1) | (evid == 4) | old_style)
-    is_dose = dose_row & ((amount > 0) | constant_infusion)
-    is_reset = known & ((evid == 3) | (evid == 4))
-    is_observation = known & (evid == 0) & ~cells.flags("mdv") & ~np.isnan(time)
+    # SS 3 differs from SS 1 only in where NONMEM starts its search.
+    steady[steady == 3] = 1
+    constant_infusion = (steady > 0) & (amount == 0) & (given_rate > 0)
 
-    modelled = is_dose & ~(duration > 0) & ((rate == -1) | (rate == -2))
-    if dosing.route == "infusion" and roles.rate is None and roles.duration is None:
-        modelled = is_dose
-    duration = np.where(modelled, dosing.duration, duration)
-    rate = np.where(rate > 0, rate, np.where(modelled | (duration > 0), 0, rate))
-    np.divide(amount, duration, out=rate, where=(rate == 0) & (duration >= _SHORTEST))
-    rate[(amount > 0) & (amount < rate * _SHORTEST)] = 0
-    compartment = np.where(old_style & ~cells.present("cmt"), (evid - 1) / 100, cells.numbers("cmt"))
-    depot = np.full(cells.size, dosing.route == "oral")
-    if dosing.route == "mixed":
-        depot = (compartment == 1) | (matching(cells.columns["cmt"], ("depot",)) == 0)
-        compartment[depot | (matching(cells.columns["cmt"], ("central",)) == 0)] = 2
+    # Without an EVID, a row with an amount is a dose; and if it has a value too, it is first a sample, as in Monolix.
+    has_evid = cells["evid"].present
+    evid = np.where(has_evid, cells["evid"].numbers, np.where((amount != 0) | constant_infusion, _DOSE, _OBSERVE))
+    has_value = (np.abs(values.value) > 0) | (values.side != 0)
+    also_sampled = ~has_evid & (evid == _DOSE) & has_value & (cells.roles.amt is not None)
+    is_observation = known & ((evid == _OBSERVE) | also_sampled) & ~cells["mdv"].flags & ~np.isnan(times.time)
+    is_concentration = is_observation & (endpoint == PK)
 
+    old_style = np.isin(evid, _OLD_DOSE_CODES)
+    dose_row = known & ((evid == _DOSE) | (evid == _RESET_AND_DOSE) | old_style)
+    dose_row &= ~_doses_of_other_analytes(people, endpoint, dose_row, also_sampled, cells)
+    gives_drug = (amount > 0) | constant_infusion
+    rate, rate_known = _rates(cells, dosing, amount, given_rate, given_duration)
+    compartment = _compartments(cells, np.where(old_style, (evid - 1) / 100, 0))
+    routes = read_routes(cells, people, dosing.route, dose_row & gives_drug, rate > 0, compartment, is_concentration)
+    dose_row &= ~routes.other_drug
+    is_dose = dose_row & gives_drug
+    is_reset = known & ((evid == _RESET) | (evid == _RESET_AND_DOSE))
+
+    needs_interval = ~constant_infusion & ((repeats > 0) | (steady > 0))
     faults = {
-        "an EVID that is not 0 to 4 or a dose code such as 101": known & ~old_style & ~np.isin(evid, range(5)),
-        "a dose or reset without a usable time": (is_dose | is_reset) & np.isnan(time),
+        "an EVID that is not 0 to 4 or a dose code such as 101": ~old_style & ~np.isin(evid, range(5)),
+        "a dose or reset without a usable time": (is_dose | is_reset) & np.isnan(times.time),
         "a dose whose amount is missing, negative or not a number": dose_row
-        & ~constant_infusion
-        & ~((amount >= 0) & cells.present("amt")),
-        "an infusion whose rate or duration is unknown": is_dose
-        & (~(rate >= 0) | ~(duration >= 0) | (modelled & (duration == 0)) | (amount > rate * _LARGEST) & (rate > 0)),
+        & ~gives_drug
+        & ~(has_amount & (amount == 0)),
+        "an infusion whose rate or duration is unknown": is_dose & ~rate_known,
         "an ADDL that is not a whole number": is_dose & ~((repeats >= 0) & (repeats == np.floor(repeats))),
-        "an SS that is not 0, 1 or 2": is_dose & ~np.isin(steady, range(3)),
-        "ADDL or SS without a positive II": is_dose
-        & ~constant_infusion
-        & ((repeats > 0) | (steady > 0))
-        & ~(interval >= _SHORTEST),
-        "a dose into neither CMT 1 (depot) nor CMT 2 (central)": is_dose
-        & (dosing.route == "mixed")
-        & (compartment != 2),
+        "an SS that is not 0 to 3": is_dose & ~np.isin(steady, range(3)),
+        "ADDL or SS without a positive II": is_dose & needs_interval & ~(interval >= _SHORTEST),
+        SEVERAL_ANALYTES: pooled_analytes(cells, people, is_concentration),
+        **routes.faults,
+        **times.faults,
     }
-    endpoint = np.zeros(cells.size, np.int64)
-    if roles.dvid is not None:
-        endpoint = matching(cells.columns["dvid"], roles.endpoints.values())
-    elif roles.cmt is not None:
-        faults['observations in several compartments (declare Roles(dvid="CMT", endpoints=...))'] = _mixed(
-            subject, n_subjects, as_codes(cells.columns["cmt"])[0], is_observation & cells.present("cmt")
-        )
     return Records(
-        subject=subject,
-        n_subjects=n_subjects,
-        time=time,
+        subject=people.subject,
+        n_subjects=people.count,
+        time=times.time,
         is_dose=is_dose,
         is_reset=is_reset,
         is_observation=is_observation,
         endpoint=endpoint,
-        value=cells.numbers("dv"),
-        censored=cells.flags("cens"),
+        value=values.value,
+        is_below=is_observation & (values.side == BELOW),
+        is_above=is_observation & (values.side == ABOVE),
+        limit=np.where((endpoint == PK) & ~(values.limit > 0), np.nan, values.limit),
         amount=amount,
         rate=rate,
+        rate_given=(given_rate > 0) & (rate > 0),
         interval=interval,
         repeats=repeats,
         steady=steady,
-        depot=depot,
-        faults=faults,
+        depot=routes.depot,
+        faults={fault: rows & known for fault, rows in faults.items()},
     )
 
 
-def _subjects(ids: pd.Series, left_out: Mask) -> tuple[Ints, int]:
-    index, codes = as_codes(ids)
-    named = np.append((codes != ".").to_numpy(), False)
-    index = np.where(left_out | ~named[index], -1, index)
-    used = np.bincount(index + 1, minlength=len(codes) + 1)[1:] > 0
-    return np.append(np.cumsum(used) - 1, -1)[index], int(used.sum())
+def _or_zero(cells: Cells, role: str, numbers: Floats) -> Floats:
+    """Zero where the cell is empty, and NaN where it holds something that is not a usable number."""
+    return np.where(cells[role].present, np.where(np.abs(numbers) <= LARGEST, numbers, np.nan), 0.0)
 
 
-def _times(cells: _Cells, subject: Ints) -> Floats:
-    """Numbers as they are; timestamps as hours since the subject's first row."""
-    column = cells.columns["time"]
-    if column.dtype.kind not in "mM":
-        return cells.numbers("time")
-    if column.dtype.kind == "M":
-        column = column - column.groupby(subject).transform("min")
-    return as_numbers(column / pd.Timedelta(hours=1))
+def _amounts(cells: Cells) -> tuple[Floats, Mask]:
+    """Each row's amount, and whether it states one. In ADPC it is the value of a row whose PARAMCD is DOSE."""
+    if cells.roles.amt is not None:
+        return _or_zero(cells, "amt", cells["amt"].numbers), cells["amt"].present
+    is_dose = np.logical_or.reduce([column.matching(["dose"]) == 0 for column in cells.named("PARAMCD")])
+    stated = np.where(cells["dv"].present, _or_zero(cells, "dv", cells["dv"].numbers), np.nan)
+    return np.where(is_dose, stated, 0.0), is_dose & cells["dv"].present
 
 
-def _mixed(subject: Ints, n_subjects: int, code: Ints, among: Mask) -> Mask:
-    """The rows of subjects who have more than one code."""
-    one_of_theirs = np.zeros(n_subjects + 1, np.int64)
-    one_of_theirs[subject[among]] = code[among]
-    return np.asarray(among & (code != one_of_theirs[subject]))
+def _doses_of_other_analytes(people: People, endpoint: Ints, dose_row: Mask, also_sampled: Mask, cells: Cells) -> Mask:
+    """Where a subject has doses under the concentration's label, those under another analyte's name are not its."""
+    is_named = (endpoint == OTHER) & (cells["dvid"].numbers != 0) & ~also_sampled
+    return is_named & people.any(dose_row & ~also_sampled & (endpoint == PK)) & (cells.roles.dvid != cells.roles.cmt)
+
+
+def _rates(cells: Cells, dosing: Dosing, amount: Floats, rate: Floats, duration: Floats) -> tuple[Floats, Mask]:
+    """The rate at which each amount is given, 0 for a bolus, and whether the row and the design settle it."""
+    if dosing.route == "infusion" and cells.roles.rate is None and cells.roles.duration is None:
+        left_to_design = np.ones(cells.size, bool)
+    else:
+        left_to_design = ((rate == -1) | (rate == -2)) & ~(duration > 0)
+    duration = np.where(left_to_design, dosing.duration, duration)
+
+    from_duration = np.divide(amount, duration, out=np.zeros(cells.size), where=duration >= _SHORTEST)
+    rate = np.select([rate > 0, duration > 0], [rate, from_duration], rate)
+    is_instant, is_endless = (amount > 0) & (amount < rate * _SHORTEST), (rate > 0) & (amount > rate * LARGEST)
+    known = (rate >= 0) & (duration >= 0) & ~is_endless & ~(left_to_design & (duration == 0))
+    return np.where(is_instant, 0.0, rate), known
+
+
+def _compartments(cells: Cells, from_evid: Floats) -> Ints:
+    """Each row's compartment number: 0 if it gives none, and -1 if it is no whole number from 0 to 999."""
+    number = np.where(np.isnan(cells["cmt"].numbers), from_evid, cells["cmt"].numbers)
+    return np.where((number >= 0) & (number < 1000) & (number == np.floor(number)), number, -1).astype(np.int64)

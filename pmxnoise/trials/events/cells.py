@@ -1,0 +1,191 @@
+"""What a cell says, whatever else stands in its column.
+
+One added subject can change a column's dtype, so the dtype must not matter. A cell is therefore first *spelled*, by a
+function of that cell alone, and all that it means follows from its spelling. Columns of plain numbers take a short
+cut to the same answers. Nothing here raises or warns because of a value.
+"""
+
+import unicodedata
+from collections.abc import Callable, Iterable
+from datetime import date, datetime
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pmxnoise.columns import NO_VALUE, as_numbers, as_text, factorized, label_key, spelled
+from pmxnoise.numerics import Floats, Ints, Mask
+from pmxnoise.trials.events.roles import Roles, named
+
+OTHER, MISSING = -1, -2
+
+_UNSPELLABLE = "\N{REPLACEMENT CHARACTER}"
+_TRUTH = {"true": 1.0, "false": 0.0}
+_NO = ("n", "no", "f")
+
+
+class Column:
+    """One column of an event table.
+
+    Examples
+    --------
+    >>> column = Column(pd.Series([1, "1.00", True, "U", "."]))
+    >>> column.numbers, column.matching([2, 1])
+    (array([ 1.,  1.,  1., nan, nan]), array([ 1,  1,  1, -1, -2]))
+    """
+
+    def __init__(self, cells: pd.Series) -> None:
+        self.cells = cells.sparse.to_dense() if isinstance(cells.dtype, pd.SparseDtype) else cells
+        self._is_numeric = self.cells.dtype.kind in "iufb"
+
+    @cached_property
+    def numbers(self) -> Floats:
+        """Each cell's finite number, or NaN. True is 1 and False is 0."""
+        values = self._floats if self._is_numeric else self._spellings.numbers[self._index]
+        return np.where(np.isfinite(values), values, np.nan)
+
+    @cached_property
+    def present(self) -> Mask:
+        """Whether a cell holds anything but a blank or a word for one, such as ``.`` or ``NA``."""
+        return ~np.isnan(self._floats) if self._is_numeric else self._spellings.present[self._index]
+
+    @property
+    def flags(self) -> Mask:
+        """Whether a cell holds anything but zero or a word for no."""
+        return np.asarray(self.present & (self.numbers != 0) & ~self.words(lambda word: word in _NO, False))
+
+    def words(self, meaning: Callable[[str], Any], otherwise: Any) -> Any:
+        """The meaning of each cell that is neither a number nor missing, from its spelling in lower case."""
+        default = np.asarray(otherwise)
+        if self._is_numeric:
+            return np.broadcast_to(default, (len(self.cells), *default.shape))
+        spellings = self._spellings
+        meanings = np.full((len(spellings.text), *default.shape), default)
+        if (worded := np.flatnonzero(spellings.present & np.isnan(spellings.numbers))).size:
+            meanings[worded] = [meaning(word.casefold()) for word in spellings.text.iloc[worded].tolist()]
+        return meanings[self._index]
+
+    def matching(self, labels: Iterable[Any]) -> Ints:
+        """Each cell's position among the labels, or OTHER, or MISSING. Letter case is ignored, and 1.00 is 1."""
+        declared = list(labels)
+        by_text = {label_key(label): place for place, label in enumerate(declared)}
+        numbers = Column(pd.Series(declared, dtype=object)).numbers
+        by_number = {number: place for place, number in enumerate(numbers.tolist())}
+        # A reader turns NA or None into a blank in some columns and not in others, so such a label takes every blank.
+        blank = next((place for key, place in by_text.items() if key in NO_VALUE), MISSING)
+        spellings = self._spellings
+        found = [
+            by_text.get(text.casefold(), by_number.get(number, OTHER)) if present else blank
+            for text, number, present in zip(
+                spellings.text.tolist(), spellings.numbers.tolist(), spellings.present.tolist(), strict=True
+            )
+        ]
+        return np.array(found, np.int64)[self._index]
+
+    @cached_property
+    def labels(self) -> Ints:
+        """A number for each label, with cells alike as in `matching`; -1 where there is none."""
+        spellings = self._spellings
+        keys = np.where(np.isfinite(spellings.numbers), spellings.numbers.astype(object), spellings.text.str.casefold())
+        numbering: dict[Any, int] = {}
+        numbers = [numbering.setdefault(key, len(numbering)) for key in keys]
+        return np.where(spellings.present, numbers, -1).astype(np.int64)[self._index]
+
+    @property
+    def identities(self) -> Ints:
+        """A number for each ID, or -1. IDs count as written, so 01 is not 1, and 1.10 is not 1.1; but 1.0 is 1."""
+        if self._is_numeric:
+            return np.where(self.present, factorized(self._exact)[0], -1)
+        text = self._spellings.text.str.replace(r"^(-?[0-9]+)\.0+$", r"\1", regex=True)
+        return np.asarray(pd.factorize(text.where(self._spellings.present & (text != _UNSPELLABLE)))[0][self._index])
+
+    @cached_property
+    def _floats(self) -> Floats:
+        with np.errstate(all="ignore"):
+            return as_numbers(self.cells)
+
+    @property
+    def _exact(self) -> Any:
+        """A numeric column as an array that rounds nothing."""
+        return self.cells if self.cells.dtype.kind in "iu" else self._floats
+
+    @property
+    def _index(self) -> Ints:
+        return self._spellings.index
+
+    @cached_property
+    def _spellings(self) -> "_Spellings":
+        dtype = self.cells.dtype
+        if isinstance(dtype, pd.StringDtype) and dtype.storage == "pyarrow":
+            index, distinct = pd.factorize(self.cells)
+            return _Spellings(index, pd.Series(distinct))
+        if isinstance(dtype, pd.CategoricalDtype):
+            index, distinct = self.cells.cat.codes.to_numpy(), dtype.categories
+        elif self._is_numeric or dtype.kind in "mM":
+            index, distinct = factorized(self._exact if self._is_numeric else self.cells)
+        else:
+            # Objects are spelled before they are compared: 1 equals True, and a list has no hash.
+            index, distinct = pd.factorize(pd.Series(_spell_all(self.cells), dtype="str"))
+            return _Spellings(index, pd.Series(distinct))
+        return _Spellings(index, pd.Series(_spell_all(pd.Series(distinct)), dtype="str"))
+
+
+class _Spellings:
+    """The distinct spellings in a column, and each cell's place among them. The last is the empty cell's."""
+
+    def __init__(self, index: Ints, text: pd.Series) -> None:
+        self.index = index
+        self.text = as_text(pd.concat([text.astype("str"), pd.Series([""], dtype="str")], ignore_index=True))
+        if (accented := ~self.text.str.isascii()).any():
+            self.text[accented] = [unicodedata.normalize("NFC", word) for word in self.text[accented]]
+        lower = self.text.str.lower()
+        self.present: Mask = ~lower.isin(NO_VALUE).to_numpy()
+        self.numbers: Floats = as_numbers(self.text).copy()
+        for word, number in _TRUTH.items():
+            self.numbers[(lower == word).to_numpy()] = number
+
+
+def _spell_all(cells: pd.Series) -> list[str]:
+    try:
+        return [_spelling(cell) for cell in cells.tolist()]
+    except Exception:
+        # Some cell has no spelling, such as a date in the year 100,000. That must not touch the others.
+        return [_spelling_at(cells, row) for row in range(len(cells))]
+
+
+def _spelling_at(cells: pd.Series, row: int) -> str:
+    try:
+        return _spelling(cells.iloc[row : row + 1].tolist()[0])
+    except Exception:
+        return _UNSPELLABLE
+
+
+def _spelling(cell: Any) -> str:
+    """One value has one spelling, in whichever type a column happens to hold it."""
+    if isinstance(cell, bytes):
+        cell = cell.decode(errors="backslashreplace")
+    elif isinstance(cell, complex | np.complexfloating) and cell.imag == 0:
+        cell = cell.real
+    elif isinstance(cell, np.timedelta64):
+        cell = pd.Timedelta(cell)
+    elif isinstance(cell, np.datetime64) or (isinstance(cell, date) and not isinstance(cell, datetime)):
+        cell = pd.Timestamp(cell)
+    return (cell if isinstance(cell, str) else spelled(cell)).encode(errors="backslashreplace").decode()
+
+
+class Cells:
+    """A table's columns by role, as in ``cells["amt"]``. A role without a column reads as empty."""
+
+    def __init__(self, data: pd.DataFrame, roles: Roles) -> None:
+        self.data, self.roles, self.size = data, roles, len(data)
+        self._columns = {role: Column(data[name]) for role, name in roles.columns.items()}
+        self._empty = Column(pd.Series(np.full(self.size, np.nan)))
+
+    def __getitem__(self, role: str) -> Column:
+        return self._columns.get(role, self._empty)
+
+    def named(self, names: str) -> list[Column]:
+        """The columns that have one of these names, whether or not they have a role."""
+        wanted = named(names, self.data.columns)
+        return [Column(self.data.iloc[:, place]) for place, name in enumerate(self.data.columns) if name in wanted]

@@ -1,0 +1,105 @@
+"""What one cell says about time: a date, a clock time, both, or a length of time."""
+
+import re
+from datetime import date
+from math import nan
+from typing import NamedTuple
+
+# The order of day, month and year that NONMEM's column names declare.
+DECLARED_ORDERS = {"DAT1": "dmy", "DAT2": "ymd", "DAT3": "ydm"}
+ORDERS = ("dmy", "mdy", "ymd")
+EPOCH = date(1970, 1, 1).toordinal()
+
+_LONGEST = 80
+_CLOCK = re.compile(
+    r"(?:^|[\st:_+])(?P<hour>\d{1,9})[:h](?P<minute>[0-5]\d)(?::(?P<second>[0-5]\d(?:[.,]\d+)?))?"
+    r"\s*(?:(?P<half>[ap])\.?(?:m\.?)?)?\s*(?P<zone>z|utc|[+-]\d\d(?::?\d\d){0,2})?$",
+    re.ASCII,
+)
+_DAYS = re.compile(r"(-?\d{1,9}) days?,?", re.ASCII)
+_STUDY_DAY = re.compile(r"d(?:ay)?\s*(-?\d{1,6})", re.ASCII)
+_ORNAMENT = re.compile(r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\W+|(?<=\d)(?:st|nd|rd|th)\b")
+_MONTH_NAMES = "january february march april may june july august september october november december"
+_MONTHS = {name[:size]: month for month, name in enumerate(_MONTH_NAMES.split(), 1) for size in (3, 4, 9)}
+
+
+class Moment(NamedTuple):
+    """Days since 1970 and hours; NaN for what the cell does not say. The hours are in UTC if the cell is zoned."""
+
+    day: float = nan
+    hours: float = nan
+    is_clock: bool = False
+    is_zoned: bool = False
+
+
+def read_moment(text: str, order: str | None = None) -> Moment:
+    """Read a cell's spelling, in lower case. Without an `order`, a date counts only if it has just one reading.
+
+    Examples
+    --------
+    >>> read_moment("1970-01-03 08:30")[:2], read_moment("1 days 02:00:00")[:2], read_moment("03/04/2026")[:2]
+    ((2, 8.5), (nan, 26.0), (nan, nan))
+    """
+    if len(text) > _LONGEST:
+        return Moment()
+    clock = _CLOCK.search(text)
+    if clock is None:
+        day = _day(text, order)
+        return Moment() if day is None else Moment(day, 0.0)
+    hours, before = _hours(clock), text[: clock.start()].strip(" ,")
+    if not before:
+        return Moment(nan, hours, is_clock=True)
+    if days := _DAYS.fullmatch(before):
+        return Moment(nan, 24 * int(days[1]) + hours)
+    # A date that a program wrote with its time is in ISO order, whatever the column is called.
+    day = _day(before, "ymd" if re.match(r"\d{4}-", before) else order)
+    return Moment() if day is None else Moment(day, hours, True, clock["zone"] is not None)
+
+
+def read_day(text: str, order: str | None = None) -> float:
+    """The day of a cell in a date column: a calendar date, or a study day such as ``Day 8``."""
+    study_day = _STUDY_DAY.fullmatch(text)
+    return int(study_day[1]) if study_day else read_moment(text, order).day
+
+
+def _hours(clock: re.Match[str]) -> float:
+    hour = int(clock["hour"])
+    if clock["half"]:
+        hour = hour % 12 + 12 * (clock["half"] == "p")
+    seconds = 3600 * hour + 60 * int(clock["minute"]) + float((clock["second"] or "0").replace(",", "."))
+    zone = clock["zone"] or ""
+    ahead = sum(int(part) * unit for part, unit in zip(re.findall(r"\d\d", zone), (3600, 60, 1), strict=False))
+    return (seconds + ahead if zone.startswith("-") else seconds - ahead) / 3600
+
+
+def _day(text: str, order: str | None) -> int | None:
+    if compact := re.fullmatch(r"(\d{4})(\d\d)(\d\d)", text, re.ASCII):
+        text = "-".join(compact.groups())
+    parts = re.findall(r"[a-z]+|[0-9]+", _ORNAMENT.sub("", text))
+    if len(parts) != 3:
+        return None
+    readings = {_in_order(parts, each) for each in _possible_orders(parts, order, dashed="-" in text)} - {None}
+    return readings.pop() if len(readings) == 1 else None
+
+
+def _possible_orders(parts: list[str], declared: str | None, dashed: bool) -> tuple[str, ...]:
+    if parts[0].isalpha():
+        return ("mdy",)
+    if len(parts[0]) == 4:
+        return ("ydm",) if declared == "ydm" else ("ymd",)
+    if parts[1].isalpha():
+        return ("dmy",)
+    if declared:
+        return (declared,)
+    return ORDERS if dashed else ("dmy", "mdy")
+
+
+def _in_order(parts: list[str], order: str) -> int | None:
+    day, month, year = (parts[order.index(letter)] for letter in "dmy")
+    if len(year) not in (2, 4) or len(day) > 2:
+        return None
+    try:
+        century = 0 if len(year) == 4 else 2000 if int(year) < 69 else 1900
+        return date(century + int(year), _MONTHS.get(month) or int(month), int(day)).toordinal() - EPOCH
+    except (ValueError, OverflowError):
+        return None
