@@ -1,139 +1,128 @@
-"""Turn columns of text into numbers, with a decimal point or a decimal comma."""
+"""Read a column's text as numbers, from that column's own evidence.
+
+A cell's *shape* is its text with every digit but a leading zero written as 9. A million amounts have a few dozen
+shapes, so the rules are applied to shapes: that is quick, and no cell escapes them.
+"""
 
 import re
-from collections.abc import Callable, Collection
+from functools import lru_cache
+from typing import Any
 
 import numpy as np
-import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
-from pmxnoise import checks
-from pmxnoise.columns import NO_VALUE, NUMBER, each_column
+from pmxnoise.columns import NO_VALUE
 from pmxnoise.errors import FileError
-from pmxnoise.files.layout import Sheet
 
-_SPACES = " '\u2019\u00a0\u202f"
-_OTHER_MARK = {".": ",", ",": "."}
-_EITHER_WAY = r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}"
-_CURRENCIES = "€$£¥"
-_PROBE_ROWS = 1000
-_NUMBER = re.compile(NUMBER)
-_MISSING = {spell(word) for word in NO_VALUE for spell in (str.lower, str.upper, str.title)} | {"NaN"}
+# Shapes that a number would not give back: 007, 01.1, 1E5, and more digits than a float holds.
+CODE = re.compile(r"09[09.]*|9+[eE][09]+|9{16,}")
+
+_SPACES, _CURRENCIES = " '\u2019\u00a0\u202f", "€$£¥"
+_OTHER = {".": ",", ",": "."}
+_PLAIN = {"(": "-", "−": "-", "D": "e", "d": "e"} | dict.fromkeys(f"){_SPACES}{_CURRENCIES}", "")
+_MONEY = re.compile(f"[{_SPACES}]*[{_CURRENCIES}][{_SPACES}]*")
+# Fortran writes 1.5D+02, and drops the letter from 1.5000-100.
+_EXPONENT = r"[eE][+-]?[09]+|[dD][+-][09]+|(?<=\.[09]{4})[+-]999"
+_NUMBER = "[+−-]?(?:(?:9{{1,3}}(?:[{group}][09]{{3}})+|[09]+)(?:[{mark}][09]*)?|[{mark}][09]+)(?:{exponent})?"
+_SPELLING = {
+    mark: re.compile(_NUMBER.format(mark=mark, group=_OTHER[mark] + _SPACES, exponent=_EXPONENT)) for mark in ".,"
+}
 
 
-def with_numbers(
-    sheet: Sheet, decimal: str | None, codes: Collection[str], is_code: Callable[[str, pd.Series], bool]
-) -> pd.DataFrame:
-    """Convert every column whose cells are all numbers or missing, except `codes` and those that `is_code` spots.
+class Shapes:
+    """The distinct shapes of a column of text: those that are `missing`, those that are `numeric`, and the `rest`."""
 
-    In the other columns, numbers are respelled with a decimal point when the file has a decimal comma.
+    def __init__(self, cells: Any, decimal: str | None) -> None:
+        coded = pa.chunked_array(map(_shapes, cells.chunks), cells.type).dictionary_encode()
+        self.cells, self._places = cells, [chunk.indices for chunk in coded.chunks]
+        self._all: list[str] = coded.chunks[-1].dictionary.to_pylist() if coded.chunks else []
+        self.missing = {shape for shape in self._all if shape.strip(f"{_CURRENCIES} \u00a0").lower() in NO_VALUE}
+        self.missing -= {shape for shape in self.missing if shape and not shape.strip(_CURRENCIES)}
+        self.numeric = {shape for shape in self._all if not _marks(shape).isdisjoint(decimal or ".,")}
+        self.rest = set(self._all) - self.missing - self.numeric
+        self.currencies = set("".join(self.numeric)) & set(_CURRENCIES)
+
+    def where(self, shapes: set[str]) -> Any:
+        """Whether each cell has one of these shapes."""
+        chosen = pa.array([shape in shapes for shape in self._all], pa.bool_())
+        return chosen.take(pa.chunked_array(self._places, pa.int32()))
+
+    def only(self, shapes: set[str]) -> Any:
+        """The cells of these shapes, and null for the others."""
+        return self.cells if len(shapes) == len(self._all) else pc.if_else(self.where(shapes), self.cells, None)
+
+
+class Marks:
+    """What the point and the comma mean in the columns of one file.
+
+    1,234 takes its meaning from cells such as 2,5 in its own column, and 1.234 has a decimal point unless the file has
+    semicolons. All evidence must agree, so one more cell can lead to a question, but never to another reading.
     """
-    if decimal is not None:
-        checks.choice("decimal", decimal, _OTHER_MARK)
-    if sheet.typed:
-        return sheet.cells
-    columns = dict(sheet.cells.items())
-    converted: dict[str, pd.Series] = {}
-    coded = each_column(lambda name, cells: name in codes or is_code(name, cells), columns)
-    measures = {name: cells for name, cells in columns.items() if not coded[name]}
-    attempts = each_column(lambda _, cells: _plain_numbers(cells), measures)
-    plain = {name: found for name, found in attempts.items() if found is not None}
-    measures |= {name: _without_currency(cells) for name, cells in measures.items() if name not in plain}
-    fractional = {name: cells for name, cells in measures.items() if name not in plain or plain[name].dtype.kind == "f"}
-    mark = decimal or _decimal_mark(fractional, plain, sheet.separator)
-    for name, cells in measures.items():
-        if name in plain and (mark == "." or name not in fractional):
-            converted[name] = plain[name]
-        elif _mostly_numeric(cells):
-            columns[name] = _respelled(cells, mark)
-            if (found := _plain_numbers(columns[name])) is not None:
-                converted[name] = found
-    texts = {name: cells.mask(cells == "") for name, cells in columns.items() if name not in converted}
-    return pd.DataFrame(columns | texts | converted, copy=False)
 
+    def __init__(self, declared: str | None, separator: str | None, lines: Any) -> None:
+        self._declared, self._separator, self._lines = declared, separator, lines
+        self._assumed: dict[str, FileError] = {}
+        self.decimal_in: dict[str, set[str]] = {".": set(), ",": set()}
 
-def _spelling(mark: str) -> str:
-    """Numbers with this decimal mark, with or without grouped thousands."""
-    grouped = f"[1-9][0-9]{{0,2}}(?:[{_OTHER_MARK[mark]}{_SPACES}][0-9]{{3}})+"
-    return f"[+\u2212-]?(?:(?:{grouped}|[0-9]+)(?:[{mark}][0-9]*)?|[{mark}][0-9]+)(?:[eE][+-]?[0-9]+)?"
+    def numbers(self, name: str, column: Shapes, shapes: set[str]) -> Any:
+        """The cells of these shapes as numbers, and null for the others."""
+        cells, signs = column.only(shapes), set("".join(shapes))
+        plain = _PLAIN | {mark: self._meaning(mark, name, column, shapes) for mark in signs & {".", ","}}
+        # What is dropped goes first, so that a comma turned into a point is not dropped in its turn.
+        for sign in sorted((sign for sign in signs if plain.get(sign, sign) != sign), key=plain.__getitem__):
+            cells = pc.replace_substring(cells, sign, plain[sign])
+        if re.search("[09][+-]", " ".join(shapes)):
+            cells = pc.replace_substring_regex(cells, r"(\d)([+-])", r"\1e\2")
+        is_whole = all(re.fullmatch("-?[09]{1,18}", shape.translate(str.maketrans(plain))) for shape in shapes)
+        return cells.cast(pa.int64() if is_whole else pa.float64())
 
+    def confirm(self) -> None:
+        """Ask about a point that was only assumed, if the file has decimal commas. Among commas, 10,11 may be a list."""
+        if self._assumed and self.decimal_in[","] and self._separator != ",":
+            raise self._assumed[min(self._assumed)]
 
-_WITH_EITHER_MARK = f"{_spelling('.')}|{_spelling(',')}"
+    def _meaning(self, mark: str, name: str, column: Shapes, shapes: set[str]) -> str:
+        """What a mark becomes in plain spelling: a point, or nothing if it stands between thousands."""
+        if self._declared:
+            return "." if mark == self._declared else ""
+        marked = {shape for shape in shapes if mark in shape}
+        unsure = {shape for shape in marked if len(_marks(shape)) == 2}
+        proofs = {"." if mark in _marks(shape) else "" for shape in marked - unsure}
+        if unsure and mark == "." and self._separator != ";":
+            if not proofs:
+                self._assumed[name] = self._question(name, column.where(unsure))
+            proofs.add(".")
+        if unsure and proofs and any(_marks(shape) == {_OTHER[mark]} for shape in shapes):
+            proofs.add("")
+        if len(proofs) != 1:
+            raise self._question(name, column.where(unsure or marked))
+        if "." in proofs:
+            self.decimal_in[mark].add(name)
+        return proofs.pop()
 
-
-def _without_currency(cells: pd.Series) -> pd.Series:
-    """Bare amounts, if the whole column is in one currency. A spreadsheet saves its money format into the text."""
-    probe = "".join(cells.iloc[np.flatnonzero(cells != "")[:_PROBE_ROWS]].tolist())
-    signs = [sign for sign in _CURRENCIES if sign in probe]
-    if len(signs) != 1:
-        return cells
-    bare = cells.str.replace(f"[{_SPACES}]*[{signs[0]}][{_SPACES}]*", "", regex=True)
-    bare = bare.str.replace(r"^\((.+)\)$", r"-\1", regex=True)
-    amounts = bare.str.fullmatch(_WITH_EITHER_MARK) | bare.isin(_MISSING)
-    return bare if amounts.all() and not bare.isin(_MISSING).all() else cells
-
-
-def _mostly_numeric(cells: pd.Series) -> bool:
-    probe = cells.iloc[:: len(cells) // _PROBE_ROWS + 1]
-    probe = probe[~probe.str.lower().isin(NO_VALUE)]
-    return bool(probe.empty or probe.str.fullmatch(_WITH_EITHER_MARK).mean() >= 0.2)
-
-
-def _decimal_mark(columns: dict[str, pd.Series], plain: Collection[str], separator: str | None) -> str:
-    """The mark that the file's own numbers prove. A file that proves neither, yet needs one, is refused."""
-    if separator != ";" and all(name in plain or not _mostly_numeric(cells) for name, cells in columns.items()):
-        return "."
-    proof: dict[str, str] = {}
-    doubt: dict[str, str] = {}
-    for name, cells in columns.items():
-        if not _mostly_numeric(cells):
-            continue
-        fits = {mark: cells.str.fullmatch(_spelling(mark)) for mark in _OTHER_MARK}
-        either_way = fits["."] & fits[","] & ~cells.str.isdecimal()
-        either_way[either_way] = cells[either_way].str.fullmatch(_EITHER_WAY)
-        for mark, other in _OTHER_MARK.items():
-            unsure = either_way & cells.str.contains(mark, regex=False) if either_way.any() else either_way
-            for places, found in ((proof, fits[mark] & ~fits[other]), (doubt, unsure)):
-                if found.any():
-                    places.setdefault(mark, f"line {found.idxmax()} of column {name!r}")
-    if len(proof) == 1:
-        return next(iter(proof))
-    if proof and doubt:
-        raise FileError(
-            f"The file has a decimal point on {proof['.']} and a decimal comma on {proof[',']}. "
-            "Use one throughout, or name the columns that hold codes with text=."
+    def _question(self, name: str, doubtful: Any) -> FileError:
+        return FileError(
+            f"The mark in the number on line {self._lines[pc.index(doubtful, True).as_py()]} of column {name!r} could "
+            'be a decimal mark or a thousands separator. Say which mark is the decimal one, with decimal="." or '
+            'decimal=",", or name a column of codes with text=.'
         )
-    if place := doubt.get(",") or (separator == ";" and doubt.get(".")):
-        raise FileError(
-            f"The mark in the number on {place} could be a decimal mark or a thousands separator. "
-            'Say which mark is the decimal one: decimal="." or decimal=",".'
-        )
-    # No cell can be read in two ways, so where both marks occur each is a decimal mark.
-    return "," if proof else "."
 
 
-def _respelled(cells: pd.Series, mark: str) -> pd.Series:
-    bare = cells.str.replace(f"[{_OTHER_MARK[mark]}{_SPACES}]", "", regex=True)
-    bare = bare.str.replace(mark, ".").str.replace("\u2212", "-")
-    return bare.where(cells.str.fullmatch(_spelling(mark)), cells)
+def _shapes(cells: Any) -> Any:
+    _, bounds, data = cells.buffers()
+    letters = np.frombuffer(data or b"", np.uint8)
+    digit = (letters >= ord("0")) & (letters <= ord("9"))
+    after_digit = np.concatenate([[False], digit])
+    after_digit[np.frombuffer(bounds, np.int32, len(cells), 4 * cells.offset)] = False
+    nine = digit & (after_digit[:-1] | (letters != ord("0")))
+    shaped = np.maximum(letters, nine.view(np.uint8) * np.uint8(ord("9")))
+    return pa.Array.from_buffers(cells.type, len(cells), [None, bounds, pa.py_buffer(shaped)], offset=cells.offset)
 
 
-def _plain_numbers(cells: pd.Series) -> pd.Series | None:
-    """Integers or floats, if every cell is one in plain spelling or is missing."""
-    probe = set(cells.iloc[:_PROBE_ROWS].tolist())
-    if not all(map(_NUMBER.fullmatch, probe - _MISSING)):
-        return None
-    if not probe & _MISSING:
-        for dtype in ("int64", "float64") if all(cell.lstrip("-").isdigit() for cell in probe) else ("float64",):
-            if (found := _cast(cells, dtype)) is not None:
-                return found
-    return _cast(cells.mask(cells.isin(_MISSING)), "float64")
-
-
-def _cast(cells: pd.Series, dtype: str) -> pd.Series | None:
-    import pyarrow
-
-    try:
-        numbers = pyarrow.array(cells).cast(dtype)
-    except pyarrow.ArrowInvalid:
-        return None
-    return pd.Series(np.require(numbers, requirements="W"), index=cells.index, copy=False)
+@lru_cache(4096)
+def _marks(shape: str) -> frozenset[str]:
+    """The decimal marks under which a shape is a number. In an amount of money, brackets mean minus."""
+    bare, is_money = _MONEY.subn("", shape)
+    bare = re.sub(r"^\((.+)\)$", r"-\1", bare) if is_money else bare
+    return frozenset(mark for mark, spelling in _SPELLING.items() if spelling.fullmatch(bare))

@@ -1,95 +1,146 @@
 """Open a table in any supported format."""
 
-from collections.abc import Collection
-from math import inf
+import bz2
+import difflib
+import gzip
+import io
+import lzma
+import re
+import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from pmxnoise import checks
-from pmxnoise.columns import spelled
 from pmxnoise.errors import FileError, PmxnoiseError
-from pmxnoise.files.layout import Sheet, from_rows, from_text
+from pmxnoise.files.delimited import read_delimited
+from pmxnoise.files.header import Hints
+from pmxnoise.files.sheet import Sheet
+from pmxnoise.files.workbook import read_workbook
 from pmxnoise.saving import Location, as_path
 
 MAX_FILE_BYTES = 4_000_000_000
-# Left to choose among all code pages, the detector misreads short tables, and a misread identifier changes its key.
-_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
-_WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+
+# Left to choose among all code pages, or by scores that suit prose, the detector misreads short tables, and a misread
+# identifier changes its key. With no sample to score, it takes the first of these that fits every byte.
+_DETECTION: dict[str, Any] = {
+    "cp_isolation": ["utf_8", "utf_16", "cp1252"],
+    "chunk_size": 0,
+    "preemptive_behaviour": False,
+}
+_STATISTICAL = {
+    ".xpt": "xport",
+    ".xport": "xport",
+    ".sas7bdat": "sas7bdat",
+    ".dta": "dta",
+    ".sav": "sav",
+    ".zsav": "sav",
+}
+# Time formats, with their unit and origin. pyreadstat would wrap the first two at 24 hours, and miss the others.
+_TIMES = {
+    r"([DM]?TIME|TIMEAMPM|HHMM|HOUR|MMSS|TOD|(E|B|IS)8601TM)[\d.]*": ("s", pd.Timedelta(0)),
+    r"%t[cC]H.*": ("ms", pd.Timedelta(0)),
+    r"%t[cC][^H].*": ("ms", pd.Timestamp("1960")),
+    r"%td.+": ("D", pd.Timestamp("1960")),
+}
 
 
-def read_sheet(location: Location, sheet: str | None, encoding: str | None, expected: Collection[str] = ()) -> Sheet:
-    """Find the table in a file. `expected` holds lower-case column names that give the header away."""
-    path = _existing(location)
-    ending = path.suffix.lower()
-    try:
-        if ending in _WORKBOOKS:
-            return from_rows(_workbook_rows(path, sheet), expected)
+def open_table(location: Location, hints: Hints) -> Sheet | pd.DataFrame:
+    """A frame if the file's columns have types, and a sheet if its cells have yet to be read."""
+    with _named(location) as path:
+        ending = path.suffix.lower()
+        if ending in (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"):
+            return read_workbook(path.read_bytes(), ending, hints)
         if ending in (".parquet", ".pq"):
             frame = pd.read_parquet(path)
-            return Sheet(frame.reset_index(drop=not any(frame.index.names)), typed=True)
-        if ending in (".xpt", ".xport"):
-            import pyreadstat
-
-            return Sheet(pyreadstat.read_xport(str(path))[0], typed=True)
-        return from_text(read_text(path, encoding), expected)
-    except PmxnoiseError as error:
-        raise FileError(f"{path.name}: {error}") from None
-    except MemoryError:
-        raise
-    except Exception as error:
-        # Each library has errors of its own, and their text may quote confidential rows.
-        raise FileError(f"{path.name} is damaged or is not a {ending} file ({type(error).__name__}).") from None
+            return frame.reset_index(drop=not any(frame.index.names))
+        with path.open("rb") as file:
+            # NONMEM's text files also end in .dta.
+            is_stata = re.match(rb"<stata_dta>|[f-s][\x01\x02]\x01", file.read(11))
+        if ending in _STATISTICAL and (is_stata or ending != ".dta"):
+            return _statistical(path, _STATISTICAL[ending], hints.encoding)
+        return read_delimited(_text(path, hints.encoding).encode(), hints)
 
 
 def read_text(location: Location, encoding: str | None) -> str:
     """A file's text."""
-    from charset_normalizer import from_bytes
-
-    matches = from_bytes(read_bytes(location), threshold=inf, cp_isolation=[encoding] if encoding else _ENCODINGS)
-    # The detector's scores suit prose. A table full of symbols looks messy to it, even in valid UTF-8.
-    match = min(matches, key=lambda each: "utf_8" not in each.could_be_from_charset, default=None)
-    if match is None or "\0" in str(match):
-        raise FileError(
-            "This is not a text file, or it needs another encoding=. "
-            "Excel, Parquet and SAS transport files need their usual ending."
-        )
-    return str(match)
+    with _named(location) as path:
+        return _text(path, encoding)
 
 
 def read_bytes(location: Location) -> bytes:
     """A file's bytes."""
-    try:
-        return _existing(location).read_bytes()
-    except OSError as error:
-        raise FileError(f"Cannot read {location}: {error.strerror}.") from None
+    with _named(location) as path:
+        return path.read_bytes()
 
 
-def _existing(location: Location) -> Path:
+@contextmanager
+def _named(location: Location) -> Iterator[Path]:
+    """Give a file that exists, and name it in whatever goes wrong."""
     path = as_path(location)
-    if not path.is_file():
-        raise FileError(f"There is no file at {path}.")
-    checks.within_limit("bytes in one file", path.stat().st_size, MAX_FILE_BYTES, "Save only the columns you need.")
-    return path
+    try:
+        if not path.is_file():
+            raise FileError(f"There is no file of that name in {path.absolute().parent}.{_nearest(path)}")
+        checks.within_limit("bytes in one file", path.stat().st_size, MAX_FILE_BYTES, "Save only the columns you need.")
+        yield path
+    except MemoryError:
+        raise
+    except Exception as error:
+        # Each library has errors of its own, and their text may quote confidential rows.
+        cause = f"It is damaged or is not a {path.suffix} file ({type(error).__name__})."
+        if isinstance(error, UnicodeError) or "byte sequence" in str(error) or type(error) is LookupError:
+            cause = 'This is not a text file, or it needs another encoding=, such as "cp1250". Other formats need their usual ending.'
+        cause = str(error) if isinstance(error, PmxnoiseError) else getattr(error, "strerror", None) or cause
+        raise FileError(f"{path.name}: {cause}") from None
 
 
-def _workbook_rows(path: Path, sheet: str | None) -> list[list[str]]:
-    from python_calamine import CalamineWorkbook
-
-    with CalamineWorkbook.from_path(str(path)) as book:
-        names = book.sheet_names if sheet is None else [checks.choice("sheet", sheet, book.sheet_names)]
-        sheets: dict[str, Any] = {name: book.get_sheet_by_name(name, load_merged_cells=False) for name in names}
-        tables = [name for name, found in sheets.items() if found.height > 1 and found.width > 1] or names[:1]
-        if len(tables) > 1:
-            raise FileError(f"Several sheets hold a table: {checks.listing(tables)}. Choose one with sheet=.")
-        return [[_cell_text(cell) for cell in row] for row in sheets[tables[0]].to_python(skip_empty_area=False)]
+def _nearest(path: Path) -> str:
+    if not path.parent.is_dir():
+        return " That folder does not exist."
+    with suppress(OSError, KeyError, IndexError):
+        names = {file.name.lower(): file.name for file in path.parent.iterdir() if file.is_file()}
+        return f" The nearest name is {names[difflib.get_close_matches(path.name.lower(), names, 1, 0)[0]]!r}."
+    return ""
 
 
-def _cell_text(cell: Any) -> str:
-    if type(cell) is float:
-        return str(int(cell)) if cell.is_integer() else repr(cell)
-    if hasattr(cell, "total_seconds"):
-        minutes, seconds = divmod(round(cell.total_seconds()), 60)
-        return f"{minutes // 60}:{minutes % 60:02}:{seconds:02}"
-    return cell if type(cell) is str else spelled(cell)
+def _text(path: Path, encoding: str | None) -> str:
+    from charset_normalizer import from_bytes
+
+    data = _unpacked(path)
+    text = data.decode(encoding) if encoding else str(from_bytes(data, **_DETECTION).best() or "\0")
+    if "\0" in text:
+        raise UnicodeError
+    return text.removeprefix("\ufeff").rstrip("\x1a")
+
+
+def _unpacked(path: Path) -> bytes:
+    opener: Any = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open, ".zip": _only_member}.get(path.suffix.lower())
+    if opener is None:
+        return path.read_bytes()
+    with opener(path) as file, io.BytesIO() as data:
+        while data.write(file.read(1 << 24)):
+            checks.within_limit("unpacked bytes", data.tell(), MAX_FILE_BYTES, "Save only the columns you need.")
+        return data.getvalue()
+
+
+def _only_member(path: Path) -> Any:
+    with zipfile.ZipFile(path) as archive:
+        names = [name for name in archive.namelist() if not re.search("/$|^__MACOSX/", name)]
+        if len(names) != 1:
+            raise FileError(f"The archive holds {len(names)} files. Unpack the one that you need.")
+        return archive.open(names[0])
+
+
+def _statistical(path: Path, kind: str, encoding: str | None) -> pd.DataFrame:
+    import pyreadstat
+
+    read = getattr(pyreadstat, f"read_{kind}")
+    frame, about = read(str(path), encoding=encoding)
+    for pattern, (unit, origin) in _TIMES.items():
+        if names := [name for name, form in about.original_variable_types.items() if re.fullmatch(pattern, form or "")]:
+            counts = read(str(path), encoding=encoding, usecols=names, disable_datetime_conversion=True)[0]
+            frame[names] = counts[names].apply(pd.to_timedelta, unit=unit) + origin
+    return frame

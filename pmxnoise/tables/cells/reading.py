@@ -1,15 +1,21 @@
 """Read registers, tables and code hierarchies."""
 
+import re
 from typing import Any
 
 import pandas as pd
+import pyarrow.compute as pc
 
 from pmxnoise import checks
-from pmxnoise.columns import as_text
+from pmxnoise.columns import NUMBER, as_text
 from pmxnoise.errors import FileError, InputError
-from pmxnoise.files.numbers import with_numbers
-from pmxnoise.files.reading import read_sheet, read_text
+from pmxnoise.files.header import Hints
+from pmxnoise.files.numbers import CODE, Marks, Shapes
+from pmxnoise.files.reading import open_table, read_text
+from pmxnoise.files.sheet import Sheet, as_written
 from pmxnoise.saving import Location
+
+_ACTIVITY = re.compile(r"[09]{1,2}\.[09]{1,2}")
 
 
 def read_table(
@@ -18,9 +24,14 @@ def read_table(
     text: Any = None,
     sheet: str | None = None,
     encoding: str | None = None,
+    sep: str | None = None,
+    header: int | None = None,
+    row_names: bool = False,
     decimal: str | None = None,
 ) -> pd.DataFrame:
-    """Read delimited text, Excel, Parquet or SAS transport. Codes keep their leading zeros, and ``NA`` can be a code.
+    """Read delimited text, Excel, Parquet, SAS, Stata or SPSS. Codes stay as written, and ``NA`` can be a code.
+
+    If the file can be read in two ways, the error names the option to pass.
 
     Parameters
     ----------
@@ -28,11 +39,16 @@ def read_table(
     text : list of str, optional
         Columns to keep as text even though they look like numbers, for example to merge them with a hierarchy.
     sheet : str, optional
-        Needed only if several worksheets hold a table.
+        The worksheet, if several hold a table.
     encoding : str, optional
-        Needed only for text that is not UTF-8, UTF-16 or Windows-1252.
+        For text that is not UTF-8, UTF-16 or Windows-1252.
+    sep : str, optional
+        The character between cells.
+    header : int, optional
+        The line that names the columns, counting from 1.
+    row_names : bool, default False
+        Whether each row starts with a name that has no heading, as R writes it.
     decimal : {".", ","}, optional
-        Needed only if the numbers can be read in two ways, which is an error otherwise.
 
     Examples
     --------
@@ -41,33 +57,67 @@ def read_table(
     >>> read_table(path).to_dict("records")
     [{'firm': '007', 'country': 'NA', 'turnover': 1250.5}]
     """
-    found, codes = read_sheet(path, sheet, encoding), checks.as_list(text)
+    found, codes = open_table(path, Hints(sheet, encoding, sep, header, decimal, row_names)), checks.as_list(text)
     for name in codes:
-        checks.column(found.cells, name, "text")
-    frame = with_numbers(found, decimal, codes, _is_code)
-    if found.typed:
-        frame = frame.assign(**{name: as_text(frame[name]).replace("", None) for name in codes})
+        checks.column(pd.DataFrame(columns=list(found.columns)), name, "text")
+    frame = _read_cells(found, codes, decimal) if isinstance(found, Sheet) else found
+    for name in codes:
+        if frame[name].dtype != "str":
+            frame[name] = as_text(frame[name]).replace("", None)
     return frame.reset_index(drop=True)
 
 
-def _is_code(name: str, cells: pd.Series) -> bool:
+def _read_cells(sheet: Sheet, codes: list[str], decimal: str | None) -> pd.DataFrame:
+    sheet.refuse_merged_numbers(set(list(sheet.columns)[1:]) - set(codes))
+    marks = Marks(decimal, sheet.separator, sheet.kept_lines())
+
+    def convert(name: str, cells: Any) -> Any:
+        if name in codes or _starts_with_words(cells):
+            return as_written(cells)
+        column = Shapes(cells, decimal)
+        is_typed_text = name in sheet.typed and decimal is None and all(cell is None for cell in sheet.typed[name])
+        if _holds_codes(column) or (
+            is_typed_text and all(re.fullmatch(NUMBER, shape) for shape in column.numeric) and column.numeric
+        ):
+            return as_written(cells)
+        numbers = marks.numbers(name, column, column.numeric)
+        # A few words among amounts are for `tabulate` to point out. The amounts must not look like words too.
+        return pc.coalesce(numbers.cast("string"), as_written(cells)) if column.rest else numbers
+
+    frame = sheet.frame(convert)
+    marks.confirm()
+    if sheet.separator == "," and marks.decimal_in["."] and (lists := marks.decimal_in[","] - marks.decimal_in["."]):
+        # Among commas, and beside decimal points, "10,11" is a list.
+        return _read_cells(sheet, [*codes, *lists], decimal)
+    return frame
+
+
+def _starts_with_words(cells: Any) -> bool:
+    """Whether the first thousand cells are all words. That spares a look at a million names."""
+    return len(cells) > 1000 and bool(pc.all(pc.match_substring_regex(cells[:1000], "^[A-MO-Za-mo-z]")).as_py())
+
+
+def _holds_codes(column: Shapes) -> bool:
     """Whether reading a column as numbers would lose something."""
-    # Cheap tests come first, because a regular expression on every cell takes longer than reading the file.
-    probe = cells.iloc[:1000]
-    if cells[cells.str.startswith("0")].str.fullmatch("0[0-9][0-9.]*").any():
+    if len(column.currencies) > 1 or any(map(CODE.fullmatch, column.numeric | column.rest)):
         return True
-    if (long := cells.str.len() >= 16).any() and (long & cells.str.isdecimal()).any():
-        return True
-    if set(probe.tolist()) <= {"NA", ""} and (cells == "NA").any() and cells.isin(["NA", ""]).all():
-        return True
-    if not probe.str.fullmatch(r"(?:[0-9]{1,2}\.[0-9]{1,2})?").all():
+    if column.rest:
+        is_plain = not re.search("[^09.]", "".join(column.numeric)) and not re.search(
+            r"\.[09]{3}", "".join(column.numeric)
+        )
+        return is_plain or pc.sum(column.where(column.rest)).as_py() > pc.sum(column.where(column.numeric)).as_py()
+    if not column.numeric:
+        return column.missing - {""} == {"NA"}
+    if not all(map(_ACTIVITY.fullmatch, column.numeric)):
         return False
     # Activity codes such as 10.1 and 10.10 are different, and would become one number.
-    distinct = pd.Series(cells.unique())
-    return bool(distinct.str.rstrip("0").nunique() < len(distinct))
+    distinct = pc.unique(column.cells)
+    return len(pc.unique(pc.ascii_rtrim(distinct, "0"))) < len(distinct)
 
 
-def read_hierarchy(path: Location, names: Any = None, *, encoding: str | None = None) -> pd.DataFrame:
+def read_hierarchy(
+    path: Location, names: Any = None, *, lead: str | None = None, encoding: str | None = None
+) -> pd.DataFrame:
     """Read a tau-Argus ``.hrc`` file into one row per finest code, with one text column per level.
 
     A branch that ends early repeats its last code, so that data can always be merged on the last column.
@@ -77,6 +127,9 @@ def read_hierarchy(path: Location, names: Any = None, *, encoding: str | None = 
     path : str or Path
     names : list of str, optional
         The columns, from coarse to fine; by default ``level_1``, ``level_2`` and so on.
+    lead : str, optional
+        What stands before a code once for each level below the top: tau-Argus's ``<HIERLEADSTRING>``, by default
+        ``@``. A file that seems to use another one is refused until you give it.
     encoding : str, optional
         As for `read_table`.
 
@@ -89,29 +142,49 @@ def read_hierarchy(path: Location, names: Any = None, *, encoding: str | None = 
     0       C       10  10.1
     1       C       11    11
     """
+    if lead is not None and not checks.instance("lead", lead, str):
+        raise InputError('lead must be at least one character, such as "@".')
+    entries = _entries(read_text(path, encoding), lead)
+    if not entries:
+        raise FileError(f"{path} holds no codes.")
     paths: list[list[str]] = []
-    seen: set[str] = set()
+    first_line: dict[str, int] = {}
     branch: list[str] = []
-    for number, line in enumerate(
-        read_text(path, encoding).removeprefix("\ufeff").rstrip("\x1a").splitlines(), start=1
-    ):
-        if not line.strip():
-            continue
-        code = line.lstrip("@ \t").strip()
-        depth = line[: len(line) - len(line.lstrip("@ \t"))].count("@")
+    for line, depth, code in entries:
         if not code or depth > len(branch):
-            raise FileError(f"Line {number} of {path} {'skips a level' if code else 'has no code'}.")
-        if code in seen and branch[:depth][-1:] != [code]:
-            raise FileError(f"The code {code!r} stands twice in {path}, again on line {number}. A code has one parent.")
+            raise FileError(f"Line {line} of {path} {'skips a level' if code else 'has no code'}.")
+        if first_line.setdefault(code, line) != line and branch[:depth][-1:] != [code]:
+            raise FileError(
+                f"The code on line {first_line[code]} of {path} stands twice, again on line {line}. "
+                "A code has one parent."
+            )
         if depth == len(branch) and paths:
             paths.pop()
         branch = [*branch[:depth], code]
-        seen.add(code)
         paths.append(branch)
-    if not paths:
-        raise FileError(f"{path} holds no codes.")
     levels = max(map(len, paths))
     columns = checks.as_list(names) or [f"level_{level + 1}" for level in range(levels)]
     if len(columns) != levels:
         raise InputError(f"The hierarchy has {levels} levels, but names has {len(columns)}.")
     return pd.DataFrame([codes + codes[-1:] * (levels - len(codes)) for codes in paths], columns=columns, dtype="str")
+
+
+def _entries(text: str, lead: str | None) -> list[tuple[int, int, str]]:
+    """Each code's line, depth and text."""
+    mark = lead or "@"
+    leads = re.compile(rf"(?:[ \t]*{re.escape(mark)})*")
+    lines = [(number, line) for number, line in enumerate(re.split(r"\r\n?|\n", text), start=1) if line.strip(" \t`")]
+    entries = []
+    for number, line in lines:
+        prefix = leads.findall(line)[0] if mark in line else ""
+        entries.append((number, prefix.count(mark), line[len(prefix) :].strip()))
+    if lead is None and not any(depth for _, depth, _ in entries):
+        # In a flat list, a code that starts with a sign, or an indent that does not just align, is another lead.
+        is_aligned = len({len(line.rstrip()) for _, line in lines}) == 1
+        for number, line in lines:
+            if not (line.lstrip() if is_aligned else line)[0].isalnum() and line[0] != lines[0][1][0]:
+                raise FileError(
+                    f"Line {number} starts with a sign other than @. If that marks a lower level, give it with lead=. "
+                    'If the codes have no levels, pass lead="@".'
+                )
+    return entries

@@ -1,21 +1,34 @@
-"""Read an event table from a file."""
+"""Read an event table from a file. What a cell means never depends on another subject's rows."""
 
-from dataclasses import replace
+import re
+from functools import partial
+from typing import Any
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from pmxnoise import checks
-from pmxnoise.columns import SUM_ROW, as_codes
+from pmxnoise.columns import SUM_ROW
 from pmxnoise.errors import FileError
-from pmxnoise.files.dates import has_clock, to_hours
-from pmxnoise.files.numbers import with_numbers
-from pmxnoise.files.reading import read_sheet
+from pmxnoise.files.header import Hints, plain
+from pmxnoise.files.numbers import CODE, Marks, Shapes
+from pmxnoise.files.reading import open_table
+from pmxnoise.files.sheet import Sheet, as_written
+from pmxnoise.numerics import Mask
 from pmxnoise.saving import Location
+from pmxnoise.trials.events.clock import with_hours
 from pmxnoise.trials.events.roles import KNOWN_NAMES, Roles, candidates
 from pmxnoise.trials.events.rows import excluded
 
-# NONMEM's names for a date column, and whether each puts the day first.
-_DATE_COLUMNS = {"DATE": None, "DAT1": True, "DAT2": None, "DAT3": None}
+# The roles whose cells are never labels, so that 0320 is 320 and NA is missing.
+_MEASURES = ("time", "dv", "amt", "rate", "duration", "addl", "ii", "ss", "evid", "mdv", "occasion")
+# The shapes in which programs write a whole number: 12, 12.0 and NONMEM's 1.2000E+01.
+_WHOLE = re.compile(r"-?(?:0|9{1,15})(?:[.,]09*)?|[09][.,][09]{4,}[Ee]\+[09]+")
+# What a letter saved as UTF-8 looks like in Windows-1252: a lead byte, then the bytes that continue it.
+_CONTINUED = bytes(range(0x80, 0xC0)).decode("cp1252", errors="ignore")
+_GARBLED = f"[Â-ß][{_CONTINUED}]|[à-ô][{_CONTINUED}]{{2}}"
 
 
 def read_events(
@@ -24,27 +37,39 @@ def read_events(
     *,
     sheet: str | None = None,
     encoding: str | None = None,
+    sep: str | None = None,
+    header: int | None = None,
+    row_names: bool = False,
     decimal: str | None = None,
     dayfirst: bool | None = None,
+    comments: bool | None = None,
     text: list[str] | None = None,
 ) -> pd.DataFrame:
-    """Read a study from delimited text, Excel, Parquet or SAS transport, as it was saved.
+    """Read a study from delimited text, Excel, Parquet, SAS, Stata or SPSS, as it was saved.
 
     Rows marked ``C`` or ``#`` are dropped. Clock times and dates become hours since the subject's first row.
-    Text in DV, such as ``BLQ``, is kept.
+    Text in DV, such as ``BLQ``, is kept. If the file can be read in two ways, the error names the option to pass.
 
     Parameters
     ----------
     path : str or Path
     roles : Roles, optional
-        Needed only for an ID or a clock time under an unusual name.
+        Needed only for an ID, a date or a clock time under an unusual name.
     sheet : str, optional
-        Needed only if several worksheets hold a table.
+        The worksheet, if several hold a table.
     encoding : str, optional
-        Needed only for text that is not UTF-8, UTF-16 or Windows-1252.
+        For text that is not UTF-8, UTF-16 or Windows-1252.
+    sep : str, optional
+        The character between cells.
+    header : int, optional
+        The line that names the columns, counting from 1.
+    row_names : bool, default False
+        Whether each row starts with a name that has no heading, as R writes it.
     decimal : {".", ","}, optional
     dayfirst : bool, optional
-        Needed only if the file can be read in two ways, which is an error otherwise.
+        Whether 03/04/2026 is in April.
+    comments : bool, optional
+        Whether a row that starts with ``#7`` is left out, or belongs to the subject ``#7``.
     text : list of str, optional
         Columns to keep as text.
 
@@ -58,50 +83,117 @@ def read_events(
     1   1   1.5    NaN  4.75
     """
     declared = {} if roles is None else checks.instance("roles", roles, Roles).columns
-    found = read_sheet(path, sheet, encoding, KNOWN_NAMES | {name.lower() for name in declared.values()})
-    cells = found.cells
-    if not found.typed:
-        cells = cells[~cells.iloc[:, 0].str.startswith("#")]
-        cells = cells[~_is_units_row(cells)]
-        if cells.iloc[-1:, 0].str.fullmatch(SUM_ROW).any():
-            cells = cells.iloc[:-1]
-    cells = cells[~excluded(cells)]
-
-    def named(role: str) -> list[str]:
-        return [declared[role]] if declared.get(role) in cells else candidates(role, cells.columns)
-
-    dates = [name for name in cells.columns if str(name).upper() in _DATE_COLUMNS]
-    clocks = [name for name in named("time") if has_clock(cells[name])]
-    ids = named("id")
-
-    def is_code(name: str, values: pd.Series) -> bool:
-        # As numbers, the IDs 1.1 and 1.10, or 01 and 1, would become one person.
-        plain = r"(?:-?[1-9][0-9]{0,14}|0)(?:[.,]0+)?|\.?"
-        return name in ids and not values.drop_duplicates().str.fullmatch(plain).all()
-
-    frame = with_numbers(replace(found, cells=cells), decimal, [*checks.as_list(text), *dates, *clocks], is_code)
-    for name in clocks:
-        if len(ids) != 1:
-            raise FileError("To turn clock times into hours, name the subject column: roles=Roles(id=...).")
-        order = _DATE_COLUMNS[dates[0].upper()] if dates and dayfirst is None else dayfirst
-        hours = to_hours(frame[name], frame[dates[0]] if dates else None, order)
-        subject = as_codes(frame[ids[0]])[0]
-        _refuse_undated_days(hours, subject, frame[name], dated=bool(dates))
-        frame[name] = (hours - hours.groupby(subject).transform("min")).round(8)
-    return frame.reset_index(drop=True)
+    hints = Hints(sheet, encoding, sep, header, decimal, row_names, KNOWN_NAMES.union(map(plain, declared.values())))
+    found = open_table(path, hints)
+    if isinstance(found, Sheet):
+        frame = _read_cells(found, declared, hints, comments, checks.as_list(text))
+    else:
+        frame = found.set_axis(pd.RangeIndex(1, len(found) + 1))
+    left_out = excluded(frame)
+    return with_hours(frame[~left_out] if left_out.any() else frame, roles, dayfirst).reset_index(drop=True)
 
 
-def _is_units_row(cells: pd.DataFrame) -> pd.Series:
-    """A first row such as ``-, h, mg, mg/L``, which has letters under TIME and no digit anywhere."""
-    first = cells.iloc[:1].to_numpy(object).ravel()
-    is_units = bool(candidates("time", cells.columns)) and not any(c.isdigit() for cell in first for c in cell)
-    return pd.Series(is_units, index=cells.index) & (cells.index == cells.index.min())
+def _read_cells(
+    sheet: Sheet, declared: dict[str, str], hints: Hints, comments: bool | None, text: list[str]
+) -> pd.DataFrame:
+    def named(*roles: str) -> list[str]:
+        given = {role: [name] for role, name in declared.items() if name in sheet.columns}
+        return [name for role in roles for name in given.get(role) or candidates(role, sheet.columns)]
+
+    ids, measures, written = named("id"), named(*_MEASURES), [*text, *named("date")]
+    sheet.refuse_merged_numbers(set(named("amt", "dv")) - set(text))
+    sheet.keep &= ~_comments(sheet, ids, comments) & ~_totals(sheet, ids)
+    for first in np.flatnonzero(sheet.keep[:10])[:1] if named("time") else ():
+        # A row of units, such as "-, h, mg, mg/L", has no digit.
+        sheet.keep[first] = any(map(str.isdigit, "".join(sheet.row(first))))
+    marks = Marks(hints.decimal, sheet.separator, sheet.kept_lines())
+
+    def convert(name: str, cells: Any) -> Any:
+        if name in written:
+            values = as_written(cells)
+        else:
+            column = Shapes(cells, hints.decimal)
+            values = _subjects(name, column, marks) if name in ids else _values(name, column, marks, name in measures)
+        if values.type == pa.string() and sheet.separator and hints.encoding is None:
+            _refuse_two_encodings(name, values)
+        return values
+
+    frame = sheet.frame(convert)
+    marks.confirm()
+    return frame
 
 
-def _refuse_undated_days(hours: pd.Series, subject: object, column: pd.Series, dated: bool) -> None:
-    back = hours.groupby(subject).diff() < 0
-    if not dated and hours.max() <= 24 and back.any():
+def _values(name: str, column: Shapes, marks: Marks, is_measure: bool) -> Any:
+    """Numbers, or text in which each number is spelled as it would be in a column of numbers."""
+    if len(column.currencies) > 1:
+        raise FileError(f"The column {name!r} is in several currencies. Keep it as text with text=.")
+    shapes = {shape for shape in column.numeric if is_measure or not CODE.fullmatch(shape)}
+    numbers = marks.numbers(name, column, shapes)
+    words = column.rest | (column.numeric - shapes)
+    if not words:
+        return numbers
+    return pc.coalesce(_spelled(numbers), column.only(words if is_measure else words | (column.missing - {""})))
+
+
+def _subjects(name: str, column: Shapes, marks: Marks) -> Any:
+    """As numbers, the IDs 1.1 and 1.10, or 01 and 1, would be one person. So only plain whole numbers are numbers."""
+    numbers = marks.numbers(name, column, set(filter(_WHOLE.fullmatch, column.numeric)))
+    if numbers.type != pa.int64():
+        is_whole = pc.and_(pc.equal(pc.floor(numbers), numbers), pc.less(numbers, 1e15))
+        numbers = pc.if_else(is_whole, numbers, None)
+    written = column.only(column.rest | column.numeric)
+    return numbers if numbers.null_count == written.null_count else pc.coalesce(_spelled(numbers), written)
+
+
+def _spelled(numbers: Any) -> Any:
+    text = numbers.cast(pa.string())
+    if numbers.type == pa.int64():
+        return text
+    is_whole = pc.and_(pc.equal(pc.floor(numbers), numbers), pc.less(pc.abs(numbers), 1e18))
+    return pc.if_else(is_whole, numbers.cast(pa.int64(), safe=False).cast(pa.string()), text)
+
+
+def _comments(sheet: Sheet, ids: list[str], comments: bool | None) -> Mask:
+    """Rows that start with #. Under ID, #7 may also be a subject's name, and is one if every row is like that."""
+    name, cells = next(iter(sheet.columns.items()))
+    marked: Mask = pc.starts_with(cells, "#").to_numpy() & sheet.keep
+    if comments or not marked.any():
+        return marked
+    like_ids = marked & _matching(cells, r"#\S*\d\S*")
+    if comments is False or (name in ids and (like_ids == (sheet.keep & ~(marked & ~like_ids))).all()):
+        return marked & ~like_ids
+    unmarked_too = pc.is_in(pc.utf8_ltrim(cells, "#"), pc.unique(cells)).to_numpy()
+    if name in ids and (doubtful := like_ids & ~unmarked_too).any():
         raise FileError(
-            f"The clock time on line {back.idxmax()} of column {column.name!r} is earlier than the one before it, "
-            "and no DATE column says on which day it falls. Add one."
+            f"The # on line {sheet.lines[doubtful.argmax()]} could mark a row to leave out, or be part of an ID. "
+            "Say which with comments=True or comments=False."
+        )
+    return marked
+
+
+def _totals(sheet: Sheet, ids: list[str]) -> Mask:
+    """Rows that say Total in place of an ID, or that start with it and have no ID."""
+    first = next(iter(sheet.columns.values()))
+    subject = sheet.columns[ids[0]] if ids else first
+    totals = _matching(subject, SUM_ROW)
+    if subject is not first and (nobody := pc.equal(subject, "").to_numpy()).any():
+        totals |= nobody & _matching(first, SUM_ROW)
+    return totals
+
+
+def _matching(cells: Any, pattern: str) -> Mask:
+    found = [] if pc.all(pc.ascii_is_decimal(cells)).as_py() else pc.unique(cells).to_pylist()
+    found = list(filter(partial(re.fullmatch, pattern), found))
+    return pc.is_in(cells, pa.array(found, pa.string())).to_numpy() if found else np.zeros(len(cells), bool)
+
+
+def _refuse_two_encodings(name: str, labels: Any) -> None:
+    """One row in Windows-1252 would make the whole file that, and so change the labels of everyone in UTF-8."""
+    if (
+        not pc.all(pc.string_is_ascii(labels), min_count=0).as_py()
+        and pc.any(pc.match_substring_regex(labels, _GARBLED)).as_py()
+    ):
+        raise FileError(
+            f"The column {name!r} seems to hold UTF-8 in a file that is not UTF-8 throughout. Save the file in one "
+            'encoding, or name it with encoding=, such as "cp1252".'
         )

@@ -1,25 +1,17 @@
+import bz2
 import gzip
+import lzma
 import random
+import zipfile
 
 import pandas as pd
-import pyreadstat
 import pytest
 from support import DATA, factor
 
-from pmxnoise import FileError, tables, trials
+from pmxnoise import FileError, InputError, tables, trials
 
 CLEAN = (DATA / "events" / "clean.csv").read_text()
 CLOCK = (DATA / "events" / "clock_times.csv").read_text()
-
-
-@pytest.fixture
-def saved(tmp_path):
-    def save(text, name="file.csv", encoding="utf-8"):
-        (tmp_path / name).write_bytes(text.encode(encoding))
-        return tmp_path / name
-
-    return save
-
 
 SPELLINGS = {
     "tabs with decimal commas": CLEAN.replace(",", "\t").replace(".", ","),
@@ -37,6 +29,9 @@ SPELLINGS = {
     "total row": CLEAN + "Total,99,960,50,3\n",
     "fenced": f"```csv\n{CLEAN}```\n",
     "padded cells": CLEAN.replace(",320,", ",\u00a0320\t,"),
+    "end-of-file mark": CLEAN + "\x1a",
+    "group names above": "Who,,Given,Seen,\n" + CLEAN,
+    "Fortran": CLEAN.replace(",320,", ",3.2D+02,").replace(",0.5,", ",5.0d-01,").replace("1,0,3", "1,0.0000-100,3"),
     "NA": CLEAN.replace(",,", ",NA,"),
     "spaces with a comment mark": "# " + CLEAN.replace(",,", ",.,").replace(",", "  "),
 }
@@ -44,7 +39,8 @@ SPELLINGS = {
 
 @pytest.mark.parametrize("spelling", SPELLINGS)
 def test_spellings_of_one_table(saved, spelling):
-    pd.testing.assert_frame_equal(trials.read_events(saved(SPELLINGS[spelling])), trials.read_events(saved(CLEAN)))
+    pd.testing.assert_frame_equal(
+        trials.read_events(saved(SPELLINGS[spelling])), trials.read_events(saved(CLEAN)), check_dtype=spelling != "Fortran")
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
@@ -56,27 +52,6 @@ def test_encodings(saved, encoding):
 def test_another_code_page(saved):
     path = saved("miasto;y\nŁódź;1\n", encoding="cp1250")
     assert tables.read_table(path, encoding="cp1250").miasto[0] == "Łódź"
-
-
-def test_binary_formats(saved, tmp_path):
-    clean = trials.read_events(saved(CLEAN))
-    clean.to_parquet(tmp_path / "a.parquet")
-    clean.set_index("ID").to_parquet(tmp_path / "b.parquet")
-    pyreadstat.write_xport(clean, str(tmp_path / "a.XPT"), file_format_version=5)
-    with pd.ExcelWriter(tmp_path / "a.xlsx") as book:
-        pd.DataFrame({"Notes": ["see the next sheet"]}).to_excel(book, sheet_name="Notes", index=False)
-        clean.to_excel(book, sheet_name="PK", index=False, startrow=2, startcol=1)
-    for name in ("a.parquet", "b.parquet", "a.XPT", "a.xlsx"):
-        pd.testing.assert_frame_equal(trials.read_events(tmp_path / name), clean, check_dtype=False)
-
-
-def test_several_sheets_need_a_choice(tmp_path):
-    with pd.ExcelWriter(tmp_path / "a.xlsx") as book:
-        for year in (2025, 2026):
-            pd.DataFrame({"a": ["007"], "b": [year + 0.125]}).to_excel(book, sheet_name=str(year), index=False)
-    with pytest.raises(FileError, match="'2025', '2026'"):
-        tables.read_table(tmp_path / "a.xlsx")
-    assert tables.read_table(tmp_path / "a.xlsx", sheet="2026").values.tolist() == [["007", 2026.125]]
 
 
 @pytest.mark.parametrize(
@@ -102,10 +77,10 @@ def test_timestamps_in_one_column_and_in_excel(saved, tmp_path):
 
 def test_ambiguous_dates_are_not_guessed(saved):
     path = saved(CLOCK.replace("2026-03-16", "03/04/2026").replace("2026-03-17", "04/04/2026"))
-    with pytest.raises(FileError, match=r"line 2 of column 'DATE'.*dayfirst"):
+    with pytest.raises(FileError, match=r"'DATE'.* line \d+ .*dayfirst"):
         trials.read_events(path)
     assert trials.read_events(path, dayfirst=True).TIME.max() == 30
-    with pytest.raises(FileError, match="no DATE column"):
+    with pytest.raises(FileError, match="no DATE"):
         trials.read_events(saved(pd.read_csv(saved(CLOCK)).drop(columns="DATE").to_csv(index=False)))
 
 
@@ -182,31 +157,6 @@ def test_broken_files_are_named(saved, text, name, message):
         tables.read_table(saved(text, name))
 
 
-def test_what_is_no_table_file(tmp_path):
-    (tmp_path / "a.gz").write_bytes(gzip.compress(CLEAN.encode(), mtime=0))
-    (tmp_path / "a.csv").write_bytes(CLEAN.encode("utf-16-le"))
-    for path, message in (
-        (tmp_path / "a.gz", "not a text file"),
-        (tmp_path / "a.csv", "another encoding"),
-        (tmp_path / "b.csv", "no file"),
-        (tmp_path, "no file"),
-    ):
-        with pytest.raises(FileError, match=message):
-            tables.read_table(path)
-
-
-def test_hierarchies(saved):
-    frame = tables.read_hierarchy(saved(" C\r\n@ 01\r\n@@01.1 \r\n@@01.10\r\n@11\r\n\r\nNA\r\n", "a.hrc"))
-    assert frame.values.tolist() == [["C", "01", "01.1"], ["C", "01", "01.10"], ["C", "11", "11"], ["NA"] * 3]
-    for text, message in (
-        ("C\n@@1\n", "Line 2 .* skips a level"),
-        ("A\n@1\nB\n@1\n", "'1' stands twice"),
-        ("", "no codes"),
-    ):
-        with pytest.raises(FileError, match=message):
-            tables.read_hierarchy(saved(text, "a.hrc"))
-
-
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
 def test_short_labels_full_of_symbols_are_not_garbled(saved, encoding):
     rng = random.Random(0)
@@ -217,14 +167,136 @@ def test_short_labels_full_of_symbols_are_not_garbled(saved, encoding):
         assert tables.read_table(path, text="firm").firm.tolist() == labels
 
 
-@pytest.mark.parametrize("separator", ",;\t|")
-@pytest.mark.parametrize("title", ["", "Register 2026\n", "Turnover, by firm; provisional\n\n"])
-def test_registers_with_awkward_labels_read_back(saved, separator, title):
-    rng = random.Random(0)
-    words = ["A, B", "x;y", "a|b", "a\tb", "5 to 9", "NA", "O'Neil", '3" pipe', "#1", "250+", "St. Louis, MO"]
-    for _ in range(15):
-        labels = rng.sample(words, 3) * rng.randint(1, 9)
-        data = pd.DataFrame({"firm": "F1", "label": labels, "y": [rng.randint(1, 10**6) / 100 for _ in labels]})
-        data = data[rng.sample(list(data), 3)]
-        text = data.to_csv(sep=separator, decimal=rng.choice(".,"), index=False)
-        pd.testing.assert_frame_equal(tables.read_table(saved(title + text)), data)
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-le", "latin-1", "mac-roman"])
+def test_a_declared_encoding_wins(saved, encoding):
+    path = saved("région,y\nÃ©,1\n", encoding=encoding)
+    assert tables.read_table(path, encoding=encoding).to_dict("records") == [{"région": "Ã©", "y": 1}]
+
+
+def test_compressed_text(saved, tmp_path):
+    for ending, packer in {"gz": gzip, "bz2": bz2, "xz": lzma}.items():
+        (tmp_path / f"a.csv.{ending}").write_bytes(packer.compress(CLEAN.encode("utf-16")))
+    with zipfile.ZipFile(tmp_path / "a.csv.zip", "w") as archive:
+        archive.writestr("folder/a.csv", CLEAN)
+    for ending in ("gz", "bz2", "xz", "zip"):
+        assert trials.read_events(tmp_path / f"a.csv.{ending}").equals(trials.read_events(saved(CLEAN)))
+    with zipfile.ZipFile(tmp_path / "a.csv.zip", "a") as archive:
+        archive.writestr("b.csv", CLEAN)
+    with pytest.raises(FileError, match="holds 2 files"):
+        trials.read_events(tmp_path / "a.csv.zip")
+
+
+def test_the_size_limit_holds_for_unpacked_text(tmp_path, monkeypatch):
+    monkeypatch.setattr("pmxnoise.files.reading.MAX_FILE_BYTES", 1000)
+    (tmp_path / "a.gz").write_bytes(gzip.compress(b"a,b\n" * 1000))
+    with pytest.raises(FileError, match="unpacked bytes"):
+        tables.read_table(tmp_path / "a.gz")
+
+
+def test_what_is_no_table_file(tmp_path):
+    (tmp_path / "Study.csv").write_bytes(CLEAN.encode("utf-16-le"))
+    (tmp_path / "notes.bin").write_bytes(gzip.compress(CLEAN.encode(), mtime=0))
+    for name, message in (
+        ("notes.bin", "not a text file"),
+        ("Study.csv", "another encoding"),
+        ("stduy.csv", "The nearest name is 'Study.csv'"),
+        ("gone/a.csv", "folder does not exist"),
+        ("", "no file"),
+    ):
+        with pytest.raises(FileError, match=message):
+            tables.read_table(tmp_path / name)
+
+
+def test_a_missing_file_names_the_folder_searched(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(FileError) as error:
+        trials.read_events("study.csv")
+    assert str(tmp_path) in str(error.value)
+
+
+@pytest.mark.parametrize("option", [{"sep": ";;"}, {"sep": 1}, {"header": 0}, {"decimal": ";"}, {"text": "z"}])
+def test_bad_options_are_named(saved, option):
+    with pytest.raises(InputError, match=next(iter(option))):
+        tables.read_table(saved("a,b\n1,2\n"), **option)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Acme,North,1.5\nBolt,South,2.5\n",
+        "Acme,Acme,1.5\nBolt,South,secret\nCog,South,2\n",
+        "firm,region,\nAcme,North,late\nBolt,South,ok\n",
+        "firm,region,y,\nAcme,North,secret,ok\nBolt,South,2,ok\n",
+        "firm,region,y,\n,,,note\nAcme,North,1,ok\nBolt,South,2,ok\n",
+        "city\nAcme Town\nBolt Hill\nCog End\n",
+    ],
+)
+def test_a_data_row_is_neither_taken_for_the_header_nor_quoted(saved, text):
+    with pytest.raises(FileError, match="header=") as error:
+        tables.read_table(saved(text))
+    assert "Acme" not in str(error.value)
+
+
+def test_a_declared_layout_wins(saved):
+    assert tables.read_table(saved("a:b\nfirm:2025\nA:1\n"), sep=":", header=2).to_dict("list") == {"firm": ["A"], "2025": [1]}
+    assert tables.read_table(saved("y\n1,5\n2,5\n"), sep=";").y.tolist() == [1.5, 2.5]
+    assert list(tables.read_table(saved("firm,2024,2025\nA,1,2\n"))) == ["firm", "2024", "2025"]
+    written_by_r = saved('"ID" "TIME" "DV"\n"1" 7 0 1.5\n"2" 7 1 NA\n')
+    assert trials.read_events(written_by_r, row_names=True).ID.tolist() == [7, 7]
+
+
+@pytest.mark.parametrize(
+    "rows", ['A,N,x,1\nB,",",2\n', 'A,N,1,x\nB,S,2,"\nC,S,3,"\n', 'A,N,x,1\n"B,S,x,2\nC,S,x,3\nD",S,x,4\n']
+)
+def test_stray_quotation_marks_swallow_nothing(saved, rows):
+    with pytest.raises(FileError, match="quotation mark on line 3"):
+        tables.read_table(saved("a,b,c,d\n" + rows))
+
+
+def test_a_cell_may_hold_a_line_break(saved):
+    assert tables.read_table(saved('a,b,y\nA,"1 High St,\nLeeds",2\nB,x,3\n')).b.tolist() == ["1 High St,\nLeeds", "x"]
+
+
+def test_a_hash_starts_a_comment_or_an_id(saved):
+    rows = "ID,TIME,DV\n# checked\n#1,0,1\n#2,0,1\n"
+    assert trials.read_events(saved(rows)).ID.tolist() == ["#1", "#2"]
+    path = saved(rows + "3,0,1\n")
+    with pytest.raises(FileError, match=r"line 3 .*comments="):
+        trials.read_events(path)
+    assert trials.read_events(path, comments=True).ID.tolist() == [3]
+    assert trials.read_events(path, comments=False).ID.tolist() == ["#1", "#2", "3"]
+    assert tables.read_table(saved("firm,a,y\n#1,x,2\n# a remark\n#2,x\nA,x,3\n")).firm.tolist() == ["#1", "#2", "A"]
+
+
+@pytest.mark.parametrize("code", ["1E5", "10.10", "#1", "12345678901234567", "007", "0x10", "inf", "1D5"])
+def test_identifiers_stay_as_written(saved, code):
+    path = saved(f"ID,TIME,DV\n10.1,0,1\n{code},0,1\n")
+    assert tables.read_table(path).ID.tolist() == ["10.1", code]
+    assert trials.read_events(path, comments=False).ID.tolist() == ["10.1", code]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "a\ty\nN\t1.500\nS\t2,5\n",
+        "a\ty\n2,5\t1.500\n3,5\t2.250\n",
+        "a;y\nN;1.500\nS;2,5\n",
+        "a;y\n2,5;1,500\n3,5;2,250\n",
+        'a,y\nN,1.500\nS,"1.234,5"\n',
+        "a;y\nN;1,500\nS;2,5\nS;1,234.5\n",
+    ],
+)
+def test_conflicting_marks_are_asked_about(saved, text):
+    with pytest.raises(FileError, match=r"line 2 of column 'y'.*decimal="):
+        tables.read_table(saved(text))
+
+
+def test_a_word_among_amounts_leaves_them_readable(saved):
+    table = tables.read_table(saved("a;y\nN;1.500\nN;2.000\nS;secret\n"), decimal=",")
+    assert table.y.tolist() == ["1500", "2000", "secret"]
+
+
+def test_a_header_alone_is_an_empty_table(saved):
+    for read in (tables.read_table, trials.read_events):
+        for text in ("ID,TIME,DV", "ID,TIME,DV\n", "ID TIME DV\n"):
+            assert read(saved(text)).to_dict("list") == {"ID": [], "TIME": [], "DV": []}

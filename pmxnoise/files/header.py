@@ -1,0 +1,98 @@
+"""Find the row that names the columns, or ask."""
+
+import re
+from collections import Counter
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from pmxnoise import checks
+from pmxnoise.errors import FileError, InputError
+
+SAMPLE_ROWS = 200
+Rows = list[list[str]]
+
+_VALUE = re.compile(r"\W*\d[\d\s.,']*(?:[eEdD][+-]?\d+)?\W*")
+
+
+@dataclass(frozen=True)
+class Hints:
+    """What the user declared about a file, and the lower-case column names that give its header away."""
+
+    sheet: str | None = None
+    encoding: str | None = None
+    sep: str | None = None
+    header: int | None = None
+    decimal: str | None = None
+    row_names: bool = False
+    known: Collection[str] = ()
+
+    def __post_init__(self) -> None:
+        if self.decimal is not None:
+            checks.choice("decimal", self.decimal, (".", ","))
+        if self.header is not None:
+            checks.settle(self, header=checks.whole("header", self.header, at_least=1))
+        if self.sep is not None and not (isinstance(self.sep, str) and re.fullmatch(r"[\t !#-~]", self.sep)):
+            raise InputError('sep must be one character, such as ";". Use " " for any run of spaces.')
+
+
+def known_header(rows: Rows, known: Collection[str]) -> int | None:
+    """The first row with three known names. No row below it has a say."""
+    named = (i for i, row in enumerate(rows) if known and len({plain(cell) for cell in row}.intersection(known)) >= 3)
+    return next((i for i in named if not _has_values(rows[i]) and not rows[i][0].startswith("##")), None)
+
+
+def plain(name: str) -> str:
+    """A name without its unit, its punctuation and its capitals."""
+    return re.sub(r"[(\[].*|[\W_]", "", name).lower()
+
+
+def find_header(rows: Rows, hints: Hints) -> int:
+    """The header's place among a file's first rows."""
+    if not any("".join(row).strip() for row in rows):
+        raise FileError("The file is empty.")
+    start = hints.header - 1 if hints.header else known_header(rows, hints.known)
+    start = evident_header(rows) if start is None else start
+    if start is None or start >= len(rows) or not "".join(rows[start]).strip():
+        raise FileError(
+            "It is not clear which line names the columns. Add a header of one line, or give its number with header= "
+            "(the first line is 1), and the separator with sep= if it is unusual."
+        )
+    return start
+
+
+def evident_header(rows: Rows) -> int | None:
+    """The one row that can be the header: it holds no number, and names the columns that the data fills."""
+    filled = [{place for place, cell in enumerate(row) if cell.strip()} for row in rows]
+    lower = [places for places in filled if len(places) > 1] or [places for places in filled if places]
+    counts = Counter(place for places in lower[len(lower) // 2 :] for place in places)
+    usual = sorted(place for place, count in counts.items() if 2 * count >= max(counts.values()))
+    # The first column may hold row names, which have no heading.
+    needed = set(usual[1:] or usual)
+    used = [i for i, places in enumerate(filled) if places and not rows[i][0].startswith("# ")]
+    full = [i for i in used if needed <= filled[i]]
+    if not full:
+        return None
+    start = full[0]
+    # Rows straight above could be a header that leaves a column unnamed. One that shares a name is a merged heading.
+    gap = max((i for i in range(start) if not filled[i]), default=-1)
+    above = [i for i in used if gap < i < start and not _has_values(rows[i])]
+    rivals = [i for i in above if 2 * len(filled[i] & needed) >= len(needed)]
+    if _has_values(rows[start]):
+        start = rivals[0] if len(rivals) == 1 else -1
+    elif any(set(rows[i]).isdisjoint(filter(None, rows[start])) for i in rivals):
+        return None
+    elif (above and not any(_has_values(rows[i]) for i in full)) or (
+        full[1:] and not filled[start + 1] and not _has_values(rows[full[1]])
+    ):
+        return None
+    is_continued = any(below and below.isdisjoint(filled[start]) for below in filled[start + 1 : start + 2])
+    return None if start < 0 or is_continued else start
+
+
+def _has_values(row: list[str]) -> bool:
+    """Whether a row holds numbers, other than the successive years that head a wide table."""
+    values = [cell.strip() for cell in row if _VALUE.fullmatch(cell)]
+    years = [int(cell) for cell in values if re.fullmatch("(19|20)[0-9][0-9]", cell)]
+    return bool(values) and not (
+        len(values) == len(years) > 1 and years == list(range(years[0], years[0] + len(years)))
+    )

@@ -1,0 +1,126 @@
+"""The cells under a header, without the rows that hold no data."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from pmxnoise import checks
+from pmxnoise.columns import each_column, spelled
+from pmxnoise.errors import FileError
+from pmxnoise.files.header import SAMPLE_ROWS
+from pmxnoise.numerics import Mask
+
+
+@dataclass
+class Sheet:
+    """Columns of trimmed Arrow text, of which the rows in `keep` count.
+
+    A workbook's numbers and dates stand in `typed`, with a 0 in their place among the text. `merged` gives the line
+    on which a column first has one number merged over several rows.
+    """
+
+    columns: dict[str, Any]
+    lines: pd.Index
+    keep: Mask
+    separator: str | None = None
+    typed: dict[str, Any] = field(default_factory=dict)
+    merged: dict[str, int] = field(default_factory=dict)
+
+    def row(self, index: int) -> list[str]:
+        """One row's text."""
+        return [cells[index].as_py() for cells in self.columns.values()]
+
+    def kept_lines(self) -> pd.Index:
+        """The line of each row that counts."""
+        return self.lines if self.keep.all() else self.lines[self.keep]
+
+    def refuse_merged_numbers(self, amounts: Collection[str]) -> None:
+        """A code that is merged over several rows holds for each. An amount would be counted twice."""
+        for name in sorted(self.merged.keys() & amounts):
+            raise FileError(
+                f"The number on line {self.merged[name]} of column {name!r} is merged over several rows. "
+                "Unmerge it, or name a column of codes with text=."
+            )
+
+    def frame(self, convert: Callable[[str, Any], Any]) -> pd.DataFrame:
+        """The converted columns, indexed by line. A typed cell keeps its type, but a number among text is spelled."""
+        kept = None if self.keep.all() else pa.array(self.keep)
+
+        def finished(name: str, cells: Any) -> Any:
+            cells = convert(name, cells if kept is None else cells.filter(kept))
+            is_text = cells.type == pa.string()
+            values = pd.array(cells, dtype="str") if is_text else np.require(cells.to_numpy(), requirements="W")
+            if name not in self.typed:
+                return values
+            pairs = zip(self.typed[name][self.keep], cells.to_pylist(), strict=True)
+            both = [
+                text if own is None else spelled(own) if is_text and type(own) in (int, float) else own
+                for own, text in pairs
+            ]
+            return pd.Series(both).array if both.count(None) < len(both) else values
+
+        return pd.DataFrame(each_column(finished, self.columns), index=self.kept_lines(), copy=False)
+
+
+def as_written(cells: Any) -> Any:
+    """Text, with null for an empty cell."""
+    empty = pc.equal(cells, "")
+    return pc.if_else(empty, None, cells) if pc.any(empty).as_py() else cells
+
+
+def column_names(header: list[str]) -> list[str]:
+    """Names on one line, without NONMEM's comment mark. A column without a name is numbered."""
+    names = [re.sub(r"\s*[\r\n]\s*", " ", name.strip()) for name in header]
+    names[0] = names[0].lstrip("#@ ") or names[0]
+    names = [name or f"column_{place}" for place, name in enumerate(names, start=1)]
+    if twice := [name for name, count in Counter(names).items() if count > 1]:
+        raise FileError(f"The header has {checks.listing(twice)} more than once.")
+    return names
+
+
+def tidy_sheet(header: list[str], columns: list[Any], lines: pd.Index, **details: Any) -> Sheet:
+    """Leave out empty rows, repeated headers, notes under the table, and empty columns without a name."""
+    names = column_names(header)
+    columns = [_trimmed(cells) for cells in columns]
+    keep = ~(_rows_reading(columns, [""] * len(header)) | _rows_reading(columns, header))
+    sheet = Sheet(dict(zip(names, columns, strict=True)), lines, keep, **details)
+    keep[_notes(sheet)] = False
+    for name, heading in zip(names, header, strict=True):
+        if not heading.strip() and not pc.not_equal(sheet.columns[name], "").to_numpy()[keep].any():
+            del sheet.columns[name]
+    return sheet
+
+
+def _trimmed(cells: Any) -> Any:
+    # Looking at the bytes is far quicker than trimming, and most columns hold only printable ASCII.
+    lowest = (np.frombuffer(chunk.buffers()[2] or b"", np.int8).min(initial=127) for chunk in cells.chunks)
+    return cells if min(lowest, default=127) > ord(" ") else pc.utf8_trim_whitespace(cells)
+
+
+def _rows_reading(columns: list[Any], words: list[str]) -> Mask:
+    same = np.ones(len(columns[0]), bool)
+    for cells, word in zip(columns, words, strict=True):
+        if same.any():
+            same &= pc.equal(cells, pa.scalar(word.strip(), pa.string())).to_numpy()
+    return same
+
+
+def _notes(sheet: Sheet) -> list[int]:
+    """Lone cells below the last real row: those after a gap, those with no word, and sentences."""
+    last = np.flatnonzero(sheet.keep)[-SAMPLE_ROWS:].tolist()
+    lone: list[tuple[int, str]] = []
+    while last and len(filled := list(filter(None, sheet.row(last[-1])))) == 1:
+        lone.insert(0, (last.pop(), filled[0]))
+    note = r"^\W+$| " if len(sheet.columns) > 2 else r"^\W+$"
+    return [
+        index
+        for steps, (index, cell) in enumerate(lone if last else [], start=1)
+        if sheet.lines[index] - sheet.lines[last[-1]] > steps or re.search(note, cell)
+    ]

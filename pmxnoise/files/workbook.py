@@ -1,0 +1,84 @@
+"""Take the table out of a workbook."""
+
+import io
+import re
+import zipfile
+from datetime import date, datetime
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from pmxnoise import checks
+from pmxnoise.columns import spelled
+from pmxnoise.errors import FileError
+from pmxnoise.files.header import SAMPLE_ROWS, Hints, find_header
+from pmxnoise.files.sheet import Sheet, column_names, tidy_sheet
+
+_ADDRESS = re.compile(rb'(?:(?<= r=")|(?<= ref=")|(?<=\d:))([A-Z]{1,3})(\d+)(?="|:[A-Z]+\d+")')
+
+
+def read_workbook(data: bytes, ending: str, hints: Hints) -> Sheet:
+    """The table on the chosen sheet, or on the only one that has a table. A merged cell fills the rows that it spans."""
+    from python_calamine import CalamineWorkbook
+
+    data, numbering = _without_gaps(data) if ending in (".xlsx", ".xlsm") else (data, [])
+    with CalamineWorkbook.from_filelike(io.BytesIO(data)) as book:
+        names = book.sheet_names if hints.sheet is None else [checks.choice("sheet", hints.sheet, book.sheet_names)]
+        sheets = {name: book.get_sheet_by_name(name, load_merged_cells=ending != ".ods") for name in names}
+    tables = [name for name, found in sheets.items() if found.height > 1 and found.width > 1] or names[:1]
+    if len(tables) > 1:
+        raise FileError(f"Several sheets hold a table: {checks.listing(tables)}. Choose one with sheet=.")
+    grid = np.array(sheets[tables[0]].to_python(skip_empty_area=False), object, ndmin=2)
+    spans = [] if ending == ".ods" else sheets[tables[0]].merged_cell_ranges
+    spans = [
+        (top, bottom, left)
+        for (top, left), (bottom, _) in spans
+        if top < min(bottom, len(grid)) and left < grid.shape[1]
+    ]
+    for top, bottom, left in spans:
+        grid[top : bottom + 1, left] = grid[top, left]
+    head = [list(map(spelled, row)) for row in grid[: SAMPLE_ROWS + (hints.header or 0)]]
+    start = find_header(head, hints)
+    lines, names = pd.Index(numbering or range(1, len(grid) + 1))[: len(grid)], column_names(head[start])
+    body = grid[start + 1 :].T.tolist()
+    text = [pa.chunked_array([[cell if type(cell) is str else "0" for cell in cells]], pa.string()) for cells in body]
+    typed = {name: np.array([*map(_typed, cells)], object) for name, cells in zip(names, body, strict=True)}
+    merged = {names[left]: lines[top] for top, _, left in spans if top > start and type(grid[top, left]) is float}
+    return tidy_sheet(head[start], text, lines[start + 1 :], typed=typed, merged=merged)
+
+
+def _typed(cell: Any) -> Any:
+    """A workbook has no integers, and gives a moment at midnight as a date."""
+    if type(cell) is float:
+        return int(cell) if cell.is_integer() and abs(cell) < 2**63 else cell
+    return None if type(cell) is str else datetime(cell.year, cell.month, cell.day) if type(cell) is date else cell
+
+
+def _without_gaps(data: bytes) -> tuple[bytes, list[int]]:
+    """Close up a sheet that is nearly all gaps, and give its rows' old numbers. Calamine pays for every empty cell."""
+    from xlsxwriter.utility import xl_cell_to_rowcol, xl_col_to_name
+
+    with zipfile.ZipFile(io.BytesIO(data)) as book:
+        sheets = [part for part in book.infolist() if re.fullmatch(r"xl/worksheets/[^/]+\.xml", part.filename)]
+        corners = [(re.search(rb'<dimension ref="\w+:(\w+)', book.open(part).read(4096)), part) for part in sheets]
+        if all(
+            np.prod(np.add(xl_cell_to_rowcol(at[1].decode()), 1)) < 100_000 + part.file_size
+            for at, part in corners
+            if at
+        ):
+            return data, []
+        parts = {name: book.read(name) for name in book.namelist()}
+    used = {address for part in sheets for address in _ADDRESS.findall(parts[part.filename])}
+    # The first rows stay in place for header=, and one row of each gap stays to set a note apart.
+    rows = sorted({int(row) + step for _, row in used for step in (0, 1)}.union(range(1, SAMPLE_ROWS)))
+    columns = sorted({column for column, _ in used}, key=lambda column: column.rjust(3))
+    new = {b"%d" % row: b"%d" % place for place, row in enumerate(rows, start=1)}
+    new |= {column: xl_col_to_name(place).encode() for place, column in enumerate(columns)}
+    for part in sheets:
+        parts[part.filename] = _ADDRESS.sub(lambda at: new[at[1]] + new[at[2]], parts[part.filename])
+    with zipfile.ZipFile(closed := io.BytesIO(), "w") as book:
+        for name, content in parts.items():
+            book.writestr(name, content)
+    return closed.getvalue(), rows
