@@ -11,6 +11,7 @@ from typing import Any
 from pmxnoise.errors import (
     BackendError,
     BudgetError,
+    DrawingError,
     FileError,
     InputError,
     PmxnoiseError,
@@ -23,6 +24,7 @@ __version__ = "0.1.0"
 __all__ = [
     "BackendError",
     "BudgetError",
+    "DrawingError",
     "FileError",
     "InputError",
     "PmxnoiseError",

@@ -20,6 +20,10 @@ class BackendError(PmxnoiseError, RuntimeError):
     """Privacy noise cannot be drawn, so nothing is released."""
 
 
+class DrawingError(PmxnoiseError, RuntimeError):
+    """A chart cannot be turned into a picture."""
+
+
 class BudgetError(PmxnoiseError, ValueError):
     """A ledger refuses a spend or a budget."""
 

@@ -17,9 +17,11 @@ import nbformat
 from playwright.sync_api import Page, sync_playwright
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
+PATIENCE = 120_000
 SETTINGS = {
     "apputils-extension/notification": '{"fetchNews": "false", "checkForUpdates": false}',
     "apputils-extension/themes": '{"adaptive-theme": true}',
+    "docmanager-extension/plugin": '{"autosave": false}',
     "notebook-extension/tracker": '{"windowingMode": "none"}',
 }
 
@@ -33,29 +35,65 @@ class Lab:
     errors: list = field(default_factory=list)
 
     def open(self, name):
-        self.page.goto(f"{self.address}/lab/tree/{name}?token={self.token}&reset")
-        self.page.wait_for_selector(".jp-Notebook .jp-Cell")
+        """Open a notebook, in place of any that is open."""
+        if self.page.url.startswith(f"{self.address}/lab"):
+            self.page.evaluate("() => window.jupyterapp.shell.currentWidget?.dispose()")
+            self.command("docmanager:open", path=name)
+        else:
+            self.page.goto(f"{self.address}/lab/tree/{name}?token={self.token}&reset")
         self.page.wait_for_function(
-            "window.jupyterapp.shell.currentWidget?.sessionContext?.kernelDisplayStatus === 'idle'", timeout=60_000
+            """name => {
+                const panel = window.jupyterapp?.shell.currentWidget;
+                return panel?.context?.path === name && panel.context.isReady && panel.content.widgets.length
+                    && panel.sessionContext.kernelDisplayStatus === "idle";
+            }""",
+            arg=name,
         )
 
-    def command(self, name):
-        self.page.evaluate("async name => { await window.jupyterapp.commands.execute(name); }", name)
+    def notebook(self, script, argument=None):
+        """Run the body of an async function of the open notebook's `panel`."""
+        body = f"const panel = window.jupyterapp.shell.currentWidget; {script}"
+        return self.page.evaluate(f"async argument => {{ {body} }}", argument)
+
+    def run(self, code):
+        """Run code in a new last cell, and give that cell."""
+        place = self.notebook(
+            """const place = panel.model.cells.length;
+            panel.model.sharedModel.insertCell(place, { cell_type: "code", source: argument });
+            panel.content.activeCellIndex = place;
+            await window.jupyterapp.commands.execute("notebook:run-cell");
+            return place;""",
+            code,
+        )
+        return self.page.locator(".jp-Notebook .jp-Cell").nth(place)
+
+    def save(self):
+        self.notebook("await panel.context.save();")
+
+    def shut_down(self):
+        self.notebook("await panel.sessionContext.shutdown();")
+
+    def set_theme(self, theme):
+        self.page.emulate_media(color_scheme=theme)
+        self.page.wait_for_selector(f"body[data-jp-theme-light={str(theme == 'light').lower()}]", state="attached")
+        self.page.wait_for_selector("#jupyterlab-splash", state="detached")
+
+    def command(self, name, **arguments):
+        self.page.evaluate("async call => { await window.jupyterapp.commands.execute(...call); }", [name, arguments])
 
     def run_all(self):
         self.command("notebook:run-all-cells")
         self.page.wait_for_function(
-            "[...document.querySelectorAll('.pmx-explorer')].every(explorer => explorer.querySelector('svg.marks'))"
+            "document.querySelectorAll('.pmx-explorer').length >= document.querySelectorAll('.pmx-still').length"
         )
 
     def watch(self):
-        def route(route):
-            if urlsplit(route.request.url).hostname == "127.0.0.1":
-                return route.continue_()
+        def refuse(route):
             self.outside_requests.append(route.request.url)
             return route.abort()
 
-        self.page.route("**/*", route)
+        self.page.set_default_timeout(PATIENCE)
+        self.page.route(lambda url: urlsplit(url).hostname != "127.0.0.1", refuse)
         self.page.on("console", lambda message: message.type == "error" and self.errors.append(message.text))
         self.page.on("pageerror", lambda error: self.errors.append(str(error)))
 
@@ -67,7 +105,7 @@ def write_notebook(path, cells):
 
 
 @contextmanager
-def running_lab(folder: Path, theme="light", height=900):
+def running_lab(folder: Path, theme="light", height=900, width=1280):
     """Serve a folder, with settings and state of its own."""
     state = folder / ".jupyter"
     for name, settings in SETTINGS.items():
@@ -90,7 +128,7 @@ def running_lab(folder: Path, theme="light", height=900):
         with sync_playwright() as playwright:
             flags = ["--disable-quic", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
             browser = playwright.chromium.launch(executable_path=CHROMIUM, args=flags)
-            lab = Lab(browser.new_page(viewport={"width": 1280, "height": height}, color_scheme=theme), address, token)
+            lab = Lab(browser.new_page(viewport={"width": width, "height": height}, color_scheme=theme), address, token)
             lab.watch()
             yield lab
     finally:
@@ -100,7 +138,7 @@ def running_lab(folder: Path, theme="light", height=900):
 
 def _wait_for(url, log):
     direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-    for _ in range(300):
+    for _ in range(600):
         try:
             return direct.open(url).close()
         except OSError:

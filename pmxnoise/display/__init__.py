@@ -2,6 +2,7 @@
 
 from pmxnoise.display.card import Card, Shown, card_of
 from pmxnoise.display.content import Cell, Notice, Table
+from pmxnoise.display.drawing.loading import head_start
 from pmxnoise.display.render import to_page
 from pmxnoise.display.words import apart, at_most, counted, digits, noisy, off_by, percent
 
@@ -21,3 +22,5 @@ __all__ = [
     "percent",
     "to_page",
 ]
+
+head_start()

@@ -60,7 +60,10 @@ class Table:
 
 @dataclass(frozen=True, repr=False)
 class Content:
-    """A title, the one fact that matters, and the rest. Figures are callables, so the text form draws nothing."""
+    """A title, the one fact that matters, and the rest. Figures are callables, so the text form draws nothing.
+
+    `sections` are open cards inside this one, and `setting` names the choices to which all of it belongs.
+    """
 
     title: str
     lead: str = ""
@@ -72,3 +75,4 @@ class Content:
     footnote: str = ""
     confidential: bool = False
     sections: Sequence["Content"] = ()
+    setting: Mapping[str, str] = field(default_factory=dict)

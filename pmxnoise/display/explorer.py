@@ -1,52 +1,53 @@
-"""Controls, a sentence and a chart that stays alive while Python sends it new rows."""
+"""One question, answered anew whenever a control moves, and a still of that answer for readers without a kernel."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
-from functools import cache
-from importlib.resources import files
+import threading
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field, replace
 from typing import Any
 
-import anywidget
-import ipywidgets
 import traitlets
-import vl_convert
+from IPython.display import DisplayHandle
 
-from pmxnoise.display import Card, Notice
+from pmxnoise.display.card import Card
+from pmxnoise.display.content import Notice, Table
+from pmxnoise.display.controls import Button, Control, button, called, choice, entry, ladder, menu, slider, steps
+from pmxnoise.display.drawing.loading import load_altair
+from pmxnoise.display.drawing.picture import Fit
 from pmxnoise.display.figure import Figure
-from pmxnoise.display.words import digits
-from pmxnoise.errors import PmxnoiseError
+from pmxnoise.display.render import style_sheet, to_html, to_text
+from pmxnoise.display.screen import Screen
+from pmxnoise.errors import DrawingError, PmxnoiseError
 
-_CONTROL_LOOK = {"style": {"description_width": "130px"}, "layout": {"width": "400px"}}
+__all__ = ["Explorer", "Scene", "button", "choice", "entry", "ladder", "menu", "slider", "steps"]
+
+_HINT = "Run this cell to use the controls."
+
+# Whoever imports this module imports its layouts next.
+load_altair()
 
 
 @dataclass(frozen=True)
 class Scene:
-    """What an explorer shows for one setting of its controls."""
+    """What an explorer shows for one setting of its controls, and the names of those that are `disabled` in it."""
 
     value: Any
     sentence: str
-    figure: Figure
+    figure: Figure | Sequence[Figure] | None = None
     notices: Sequence[Notice] = ()
+    tables: Sequence[Table] = ()
+    facts: Mapping[str, str] = field(default_factory=dict)
+    disabled: Collection[str] = ()
+    confidential: bool = False
+
+    @property
+    def figures(self) -> Sequence[Figure]:
+        return [self.figure] if isinstance(self.figure, Figure) else self.figure or []
 
 
-@cache
-def _script() -> str:
-    # Vega comes from vl-convert's own copy, so no request leaves the machine.
-    vega = vl_convert.javascript_bundle("globalThis.pmxnoiseEmbed = vegaEmbed;")
-    return f"{vega}\n{files(__package__).joinpath('browser', 'live_chart.js').read_text(encoding='utf-8')}"
-
-
-class LiveChart(anywidget.AnyWidget):
-    """One Vega view, rebuilt only when its layout changes."""
-
-    _esm = _script()
-    spec = traitlets.Dict().tag(sync=True)
-    rows = traitlets.Unicode().tag(sync=True)
-
-
-class Explorer(ipywidgets.VBox):  # type: ignore[misc]
+class Explorer(Screen):
     """One question, answered anew whenever a control moves.
 
     Attributes
@@ -54,79 +55,148 @@ class Explorer(ipywidgets.VBox):  # type: ignore[misc]
     value
         The current choice, for the next cell to use. It is None while the setting is not a valid one.
     controls : dict
-        The sliders and menus by name. Setting a control's ``value`` moves it.
+        The controls by name. Setting a control's ``value`` moves it.
+    scene : Scene
+        What is shown now.
+    problem : str or None
+        Why the setting has no answer, if it has none.
+
+    Examples
+    --------
+    >>> from pmxnoise import tables
+    >>> explorer = tables.Params().explore()
+    >>> explorer.controls["sigma_nu"].value = 0.1
+    >>> explorer.value.sigma_nu
+    0.1
     """
 
     value = traitlets.Any(read_only=True)
 
-    def __init__(self, question: str, scene: Callable[..., Scene], controls: Mapping[str, Any]) -> None:
-        self.controls = dict(controls)
-        self._question, self._make_scene = question, scene
-        self._answer, self._chart = ipywidgets.HTML(), LiveChart()
-        self._answer.add_class("pmx-answer")
-        heading = ipywidgets.HTML(Card(question)._repr_html_())
-        panel = ipywidgets.Box(list(controls.values()), layout={"flex_flow": "row wrap"})
-        super().__init__([heading, panel, self._answer, self._chart])
-        self.add_class("pmx-explorer")
-        self._show(self._current_scene())
-        for control in controls.values():
+    def __init__(self, question: str, scene: Callable[..., Scene], controls: Mapping[str, Control]) -> None:
+        self.question, self.controls, self._make_scene = question, dict(controls), scene
+        # The first scene comes before the widget, so that a refused argument leaves no widget behind.
+        self.scene = scene(**self._setting())
+        self.problem: str | None = None
+        self._stills: list[DisplayHandle] = []
+        self._fits: list[Fit] = []
+        self._turn = ""
+        # JupyterLab delivers the browser's messages on another thread than the cells'.
+        self._lock = threading.RLock()
+        self._is_changing = False
+        super().__init__()
+        self._publish()
+        self.on_msg(self._received)
+        for control in self.controls.values():
             control.observe(self._moved, "value")
 
-    def _current_scene(self) -> Scene:
-        return self._make_scene(**{name: control.value for name, control in self.controls.items()})
+    def close(self) -> None:
+        """Free the widget. The still stays in the notebook."""
+        if self.comm is not None:
+            self._update_stills()
+            self.on_msg(self._received, remove=True)
+            for control in self.controls.values():
+                control.unobserve(self._moved, "value")
+        super().close()
+
+    def _setting(self) -> dict[str, Any]:
+        setting: dict[str, Any] = {}
+        for name, control in self.controls.items():
+            if not isinstance(control, Button):
+                setting[name] = control.settled(setting)
+        return setting
+
+    def _received(self, widget: Any, request: Mapping[str, str], buffers: Any) -> None:
+        with self._lock:
+            if "control" not in request:  # The controls have come to rest.
+                self._update_stills()
+                return
+            self._turn = request["turn"]
+            with self._changing():
+                if request["control"] not in self.scene.disabled:
+                    self.controls[request["control"]].receive(request)
 
     def _moved(self, change: Any) -> None:
+        with self._lock:
+            if self._is_changing:
+                self._act(change.owner)
+                return
+            with self._changing():
+                self._act(change.owner)
+            self._update_stills()
+
+    def _act(self, control: Control) -> None:
+        if isinstance(control, Button):
+            called(control.action, self._setting())
+
+    @contextmanager
+    def _changing(self) -> Iterator[None]:
+        """Let any number of controls move, and then answer once. Whatever fails, the old answer goes."""
+        self._is_changing = True
         try:
-            self._show(self._current_scene())
-        except PmxnoiseError as error:
-            self.set_trait("value", None)
-            self._answer.value = Card("", notices=[Notice(str(error), "danger")])._repr_html_()
+            yield
+            self.scene, self.problem = self._make_scene(**self._setting()), None
+            self._publish()
+        except BaseException as error:
+            expected = isinstance(error, PmxnoiseError)
+            self.problem = str(error) if expected else f"This setting has no answer ({type(error).__name__})."
+            self.scene = Scene(None, "", notices=[Notice(self.problem, "danger")])
+            self._publish()
+            if not expected:
+                raise
+        finally:
+            self._is_changing = False
 
-    def _show(self, scene: Scene) -> None:
-        self._scene = scene
-        with self._chart.hold_sync():
-            self._chart.spec, self._chart.rows = scene.figure.layout(), scene.figure.rows()
-        self._answer.value = Card("", scene.sentence, notices=scene.notices)._repr_html_()
-        self.set_trait("value", scene.value)
+    def _publish(self) -> None:
+        controls = [
+            control.described() | {"name": name, "disabled": name in self.scene.disabled}
+            for name, control in self.controls.items()
+        ]
+        extras = {"question": self.question, "controls": controls, "turn": self._turn, "hint": _HINT}
+        self.present(self._answer(), self._fits, extras)
+        self.set_trait("value", self.scene.value)
 
-    def _card(self) -> Card:
+    def _answer(self) -> Card:
+        scene = self.scene
         return Card(
-            self._question,
-            self._scene.sentence,
-            notices=self._scene.notices,
-            figures=[lambda: self._scene.figure],
-            footnote="Run this cell to move: " + ", ".join(c.description for c in self.controls.values()) + ".",
+            "",
+            scene.sentence,
+            scene.facts,
+            scene.notices,
+            [lambda figure=figure: figure for figure in scene.figures],  # type: ignore[misc]
+            scene.tables,
+            confidential=scene.confidential or any(figure.confidential for figure in scene.figures),
         )
 
-    def _repr_html_(self) -> str:
-        return self._card()._repr_html_()
+    def _still(self) -> Card:
+        named = {control.description: control.text for control in self.controls.values() if control.text}
+        return replace(self._answer(), title=self.question, setting=named, footnote=_HINT)
 
-    def _repr_mimebundle_(self, **kwargs: Any) -> dict[str, Any]:
-        # The still picture is for readers without a kernel.
-        return {**super()._repr_mimebundle_(**kwargs), "text/plain": repr(self), "text/html": self._repr_html_()}
+    def _still_bundle(self) -> dict[str, str]:
+        html = f'<style>{style_sheet("still")}</style><div class="pmx-still">{to_html(self._still())}</div>'
+        # Drawing the still has shown whether the charts are too wide, which the live ones learn here.
+        with suppress(DrawingError):
+            if (fits := [figure.fit() for figure in self.scene.figures]) != self._fits:
+                self._fits = fits
+                self._publish()
+        return {"text/plain": repr(self), "text/html": html}
+
+    def _update_stills(self) -> None:
+        for still in self._stills:
+            still.update(self._still_bundle(), raw=True)  # type: ignore[no-untyped-call]
+
+    def _ipython_display_(self) -> None:
+        # The still is an output of its own: a saved widget shows an error, whatever else its output holds.
+        with self._lock:
+            live, still, bundle = DisplayHandle(), DisplayHandle(), self._still_bundle()  # type: ignore[no-untyped-call]
+            live.display({"text/plain": "", **self.bundle()}, raw=True)  # type: ignore[no-untyped-call]
+            still.display(bundle, raw=True)  # type: ignore[no-untyped-call]
+            self._stills.append(still)
+
+    def _repr_mimebundle_(self, **options: Any) -> Any:
+        return self._still_bundle() | self.bundle()
+
+    def _repr_html_(self) -> str:
+        return to_html(self._still())
 
     def __repr__(self) -> str:
-        return repr(self._card())
-
-
-def slider(label: str, steps: Sequence[float], value: float) -> Any:
-    """A slider over round steps, plus the starting value exactly as it is."""
-    shown = {digits(step): step for step in [*steps, value]}
-    options = sorted(shown.items(), key=lambda option: option[1])
-    return ipywidgets.SelectionSlider(description=label, options=options, value=value, **_CONTROL_LOOK)
-
-
-def menu(label: str, options: Mapping[str, Any]) -> Any:
-    """A drop-down menu that starts on its first option. No option may be None, which ipywidgets shows as blank."""
-    return ipywidgets.Dropdown(description=label, options=list(options.items()), **_CONTROL_LOOK)
-
-
-def steps(low: float, high: float, step: float) -> list[float]:
-    """Even steps, without floating-point dust."""
-    return [round(low + index * step, 10) for index in range(round((high - low) / step) + 1)]
-
-
-def ladder(low: float, high: float) -> list[float]:
-    """Round steps that grow by about a quarter, for quantities that span decades."""
-    rungs = (round(m * 10.0**e, 10) for e in range(-4, 7) for m in (1, 1.2, 1.5, 2, 2.5, 3, 4, 5, 6, 8))
-    return [int(rung) if rung.is_integer() else rung for rung in rungs if low <= rung <= high]
+        return to_text(self._still())

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import base64
-import html
 import json
+import textwrap
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
@@ -12,9 +11,18 @@ from typing import Any
 
 import pandas as pd
 
-from pmxnoise import checks
+from pmxnoise import checks, saving
+from pmxnoise.display import theme
 from pmxnoise.display.card import Card, Shown
-from pmxnoise.saving import Location, replacing
+from pmxnoise.display.drawing import seals
+from pmxnoise.display.drawing.loading import load_altair
+from pmxnoise.display.drawing.painter import convert
+from pmxnoise.display.drawing.picture import Fit, Picture
+from pmxnoise.display.drawing.tips import Spec, with_tips
+from pmxnoise.display.words import all_legible, legible
+
+# The characters that a line of the theme's room holds.
+_TITLE_LINE, _NOTE_LINE = 70, 94
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -22,7 +30,16 @@ class Figure(Shown):
     """A chart, with its data kept apart from its layout.
 
     `draw` takes the frames and the options by name and returns an Altair chart. It must not look inside the
-    frames: the layout is then built once, and a redraw only swaps the rows.
+    frames: the layout is then built once, and a redraw only swaps the rows. A column whose name starts with an
+    underscore serves the layout alone, and is left out of `data` and of hover text. `numbers` stand in for
+    `data` where the frames are too far from what a reader would want.
+
+    Examples
+    --------
+    >>> from pmxnoise import tables
+    >>> figure = tables.calib_diff(beta=0.05, tau=[0.5, 0.9]).plot()
+    >>> figure.data["sigma_eps"].round(3).tolist()
+    [0.074, 0.03]
     """
 
     title: str
@@ -31,79 +48,90 @@ class Figure(Shown):
     options: Mapping[str, Any] = field(default_factory=dict)
     note: str = ""
     confidential: bool = False
+    numbers: pd.DataFrame | None = None
 
     @cached_property
     def chart(self) -> Any:
         """The Altair chart, to inspect or restyle."""
-        return _styled(self.draw(**self.frames, **self.options), self.title, self._subtitle)
+        load_altair()
+        from pmxnoise.display.drawing.charts import offline
+
+        return offline(self.draw(**self.frames, **self.options).properties(**self._look()))
 
     @property
     def data(self) -> pd.DataFrame:
         """The numbers that are drawn. A chart of several frames has them stacked, and named in ``part``."""
+        if self.numbers is not None:
+            return self.numbers.reset_index(drop=True)
         parts = {name: frame.filter(regex="^(?!_)") for name, frame in self.frames.items()}
         if len(parts) == 1:
             return next(iter(parts.values())).reset_index(drop=True)
-        return pd.concat(parts, names=["part"]).reset_index("part").reset_index(drop=True)
+        return pd.concat(parts.values(), ignore_index=True).assign(part=[n for n, f in parts.items() for _ in f.index])
 
-    def save(self, path: Location) -> None:
-        """Write the figure as ``.svg``, ``.png``, ``.pdf`` or Vega-Lite ``.json``."""
-        import vl_convert
+    def save(self, path: saving.Location, *, overwrite: bool = False) -> None:
+        """Write the figure as ``.svg``, ``.png``, ``.pdf`` or Vega-Lite ``.json``.
 
+        An existing file is replaced only if it is a figure just as pmxnoise wrote it, or if `overwrite` is True.
+        """
+        ending = checks.choice("The file's ending", saving.as_path(path).suffix.lower(), seals.ENDINGS)
         writers: dict[str, Callable[[], bytes]] = {
-            ".svg": lambda: self._svg.encode(),
-            ".png": lambda: vl_convert.vegalite_to_png(self._spec(), scale=2, allowed_base_urls=[]),
-            ".pdf": lambda: vl_convert.vegalite_to_pdf(self._spec(), allowed_base_urls=[]),
+            ".svg": lambda: self._picture.svg.encode(),
+            ".png": lambda: convert(self._picture.spec, "png", scale=2),
+            ".pdf": lambda: convert(self._picture.spec, "pdf"),
             ".json": lambda: json.dumps(self._spec()).encode(),
         }
-        with replacing(path) as draft:
-            draft.write_bytes(writers[checks.choice("The file's ending", draft.suffix.lower(), writers)]())
+        content = seals.sealed(writers[ending](), ending)
+        saving.save(path, content, "a figure", lambda found: seals.is_sealed(found, ending), overwrite)
 
     def image(self) -> str:
-        """An ``<img>`` with the SVG inside: the one form that survives offline, untrusted and converted."""
-        source = base64.b64encode(self._svg.encode()).decode()
-        return f'<div class="pmx-figure"><img alt="{html.escape(self.title)}" src="data:image/svg+xml;base64,{source}"></div>'  # noqa: E501
+        """The picture as HTML."""
+        return self._picture.html(legible(self.title))
 
-    def layout(self) -> dict[str, Any]:
-        """The Vega-Lite specification, with a named slot for each frame."""
-        return _layout(self.draw, self.title, self._subtitle, tuple(self.frames), tuple(self.options.items()))
+    def fit(self) -> Fit:
+        """How the picture had to give way to fit."""
+        return self._picture.fit
+
+    def layout(self) -> Spec:
+        """The Vega-Lite specification for a browser: with hover text, and a named slot for each frame."""
+        return with_tips(self._layout())
 
     def rows(self) -> str:
         """The frames, as one JSON object of records."""
-        parts = (f'"{name}":{f.to_json(orient="records", double_precision=12)}' for name, f in self.frames.items())
-        return "{" + ",".join(parts) + "}"
+        return "{" + ",".join(f'"{name}":{_records(frame)}' for name, frame in self.frames.items()) + "}"
 
-    @property
-    def _subtitle(self) -> str:
-        return f"Confidential. {self.note}".strip() if self.confidential else self.note
+    def _look(self) -> Spec:
+        note = f"Confidential. {self.note}" if self.confidential else self.note
+        lines = [piece for line in note.split("\n") for piece in textwrap.wrap(legible(line), _NOTE_LINE)]
+        title = {"text": textwrap.wrap(legible(self.title), _TITLE_LINE), "subtitle": lines}
+        return {"title": {name: lines for name, lines in title.items() if lines} or "", "config": theme.CONFIG}
 
-    def _spec(self) -> dict[str, Any]:
-        layout = self.layout()
-        return {**layout, "datasets": {**layout.get("datasets", {}), **json.loads(self.rows())}}
+    def _layout(self) -> Spec:
+        return _layout(self.draw, tuple(self.frames), tuple(self.options.items())) | self._look()
+
+    def _spec(self) -> Spec:
+        layout = self._layout()
+        return layout | {"datasets": layout.get("datasets", {}) | json.loads(self.rows())}
 
     @cached_property
-    def _svg(self) -> str:
-        import vl_convert
-
-        return vl_convert.vegalite_to_svg(self._spec(), allowed_base_urls=[])
+    def _picture(self) -> Picture:
+        return Picture.fitted(self._spec())
 
     def _card(self) -> Card:
         return Card("", figures=[lambda: self], confidential=self.confidential)
 
     def __repr__(self) -> str:
-        return f"Figure: {self.title}" + (" (confidential)" if self.confidential else "")
+        return f"Figure: {legible(self.title)}" + (" (confidential)" if self.confidential else "")
 
 
 @lru_cache(maxsize=128)
-def _layout(
-    draw: Callable[..., Any], title: str, subtitle: str, slots: tuple[str, ...], options: tuple[tuple[str, Any], ...]
-) -> dict[str, Any]:
+def _layout(draw: Callable[..., Any], slots: tuple[str, ...], options: tuple[tuple[str, Any], ...]) -> Spec:
+    load_altair()
     import altair as alt
 
     chart = draw(**{slot: alt.NamedData(name=slot) for slot in slots}, **dict(options))
-    return dict(_styled(chart, title, subtitle).to_dict(validate=False))
+    return dict(all_legible(chart.to_dict(validate=False)))
 
 
-def _styled(chart: Any, title: str, subtitle: str) -> Any:
-    from pmxnoise.display.theme import CONFIG
-
-    return chart.properties(title={"text": title, "subtitle": subtitle.strip().split("\n")}, config=CONFIG)
+def _records(frame: pd.DataFrame) -> str:
+    labels = {name: frame[name].map(all_legible) for name, dtype in frame.dtypes.items() if dtype.kind == "O"}
+    return str(frame.assign(**labels).to_json(orient="records", double_precision=12))

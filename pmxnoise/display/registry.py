@@ -7,6 +7,8 @@ from collections.abc import Callable
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from pmxnoise.display.drawing.loading import load_altair
+
 if TYPE_CHECKING:
     from pmxnoise.display.explorer import Explorer
     from pmxnoise.display.figure import Figure
@@ -15,7 +17,7 @@ View = TypeVar("View", bound=Callable[..., Any])
 
 
 class Views:
-    """An engine's views by name. Its modules named ``*figures`` and ``*explorers`` register them on first use."""
+    """An engine's views by name. Its modules ``*figures``, ``*explorers`` and ``*reports`` register them."""
 
     def __init__(self, package: str) -> None:
         self._package = package
@@ -33,8 +35,13 @@ class Views:
         explorer: Explorer = self._view(name, "explorers")(*arguments)
         return explorer
 
+    def report(self, name: str, *arguments: Any) -> Any:
+        return self._view(name, "reports")(*arguments)
+
     def _view(self, name: str, kind: str) -> Callable[..., Any]:
         if name not in self._by_name:
+            if kind != "reports":
+                load_altair()
             for module in pkgutil.iter_modules(import_module(self._package).__path__):
                 if module.name.endswith(kind):
                     import_module(f"{self._package}.{module.name}")

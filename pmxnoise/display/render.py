@@ -10,6 +10,7 @@ from importlib.resources import files
 from pmxnoise.display.cells import shortened, written
 from pmxnoise.display.content import Cell, Content, Drawing, Notice, Table
 from pmxnoise.display.words import NOISY_END, NOISY_START, legible
+from pmxnoise.errors import DrawingError
 
 _MOST_CHARACTERS = 1200
 _CONFIDENTIAL = "Confidential: this view shows real values. Clear it before you share the notebook."
@@ -41,6 +42,7 @@ def to_text(card: Content) -> str:
     lines = [_plain(card.title)]
     if card.confidential:
         lines.append(f"! {_CONFIDENTIAL}")
+    lines.append(" · ".join(f"{_plain(name)}: {_plain(value)}" for name, value in card.setting.items()))
     lines.append(_plain(card.lead))
     lines += [f"! ‹{_plain(n.text)}›" if n.noisy else f"! {_plain(n.text)}" for n in card.notices]
     lines += [f"  {_plain(name)}: {_plain(value)}" for name, value in card.facts.items()]
@@ -56,15 +58,25 @@ def style_sheet(name: str) -> str:
     return " ".join(re.sub(r"/\*.*?\*/", "", css, flags=re.DOTALL).split())
 
 
-def html_body(card: Content, picture: Callable[[Drawing], str] | None = None, titled: bool = True) -> str:
+def _image(drawing: Drawing) -> str:
+    try:
+        return drawing.image()
+    except DrawingError as error:
+        return _html_notice(Notice(str(error)))
+
+
+def html_body(card: Content, picture: Callable[[Drawing], str] = _image, titled: bool = True) -> str:
     """What stands inside a card's frame. `picture` gives the HTML that takes the place of a figure's image."""
     parts = [f'<div class="pmx-title"><b>{_escaped(card.title)}</b></div>'] if titled and card.title else []
     if card.confidential:
-        parts.append(html_notice(Notice(_CONFIDENTIAL, "danger")))
+        parts.append(_html_notice(Notice(_CONFIDENTIAL, "danger")))
+    if card.setting:
+        named = " · ".join(f"{_escaped(name)}: <b>{_escaped(value)}</b>" for name, value in card.setting.items())
+        parts.append(f'<p class="pmx-setting">{named}</p>')
     if card.lead:
         parts.append(f'<p class="pmx-lead">{_escaped(card.lead)}</p>')
-    parts += map(html_notice, card.notices)
-    parts += [picture(draw()) if picture else draw().image() for draw in card.figures]
+    parts += map(_html_notice, card.notices)
+    parts += [picture(draw()) for draw in card.figures]
     if card.facts:
         rows = "".join(
             f'<tr><th style="text-align:left">{_escaped(name)}</th>'
@@ -83,7 +95,7 @@ def html_body(card: Content, picture: Callable[[Drawing], str] | None = None, ti
     return "".join(parts)
 
 
-def html_notice(notice: Notice) -> str:
+def _html_notice(notice: Notice) -> str:
     style = f"border-left:4px solid {_NOTICE_COLOURS[notice.level]};padding:6px 10px"
     classes = f"pmx-notice{' pmx-noisy' * notice.noisy} pmx-{notice.level}"
     return f'<p class="{classes}" style="{style}">{_escaped(notice.text)}</p>'

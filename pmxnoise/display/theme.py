@@ -31,6 +31,8 @@ DARK = {
     **dict(zip(SHADES, ["#16212c", "#1a344b", "#1d4669", "#205988", "#236ba6"], strict=True)),
 }
 
+DARK_PAGES = 'body:is([data-jp-theme-light="false"], .vscode-dark)'
+
 # What a card leaves for a whole chart on a screen 1024 px wide, with JupyterLab's file browser open.
 ROOM = 560
 # The plot area of a chart with one panel.
@@ -46,6 +48,8 @@ CONFIG: dict[str, Any] = {
     "aria": False,
     "background": PAPER,
     "font": "Liberation Sans, Arial, Helvetica, sans-serif",
+    # Left to itself, an axis with one value rounds its label to a whole number.
+    "numberFormat": ",.6~r",
     "view": {"stroke": None},
     "title": {"anchor": "start", "fontSize": 14, "color": INK, "subtitleColor": _MUTED, "subtitleFontSize": 12},
     "axis": {**_LABELS, "gridColor": _GRID, "domainColor": _AXIS, "tickColor": _AXIS, "tickCount": 6},

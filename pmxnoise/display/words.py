@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Iterable
 from decimal import Decimal
+from typing import Any
 
 # Unicode keeps these two for a program's own use, so no label holds them.
 NOISY_START, NOISY_END = "\ufdd0", "\ufdd1"
@@ -110,3 +111,12 @@ def noisy(text: str) -> str:
 def legible(text: str) -> str:
     """Text without the characters that HTML, SVG or a terminal would choke on or obey."""
     return _UNPRINTABLE.sub("\ufffd", _BREAKS.sub(" ", text))
+
+
+def all_legible(value: Any) -> Any:
+    """Nested lists and dictionaries, with all their text made legible."""
+    if isinstance(value, dict):
+        return {all_legible(key): all_legible(inner) for key, inner in value.items()}
+    if isinstance(value, list | tuple):
+        return [all_legible(inner) for inner in value]
+    return legible(value) if isinstance(value, str) else value

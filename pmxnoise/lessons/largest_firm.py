@@ -38,7 +38,7 @@ def game(params: Params | None) -> Explorer:
         error = (published - own) / rho - 1
         chosen = replace(policy, sigma_eps=sigma_eps, sigma_nu=sigma_nu, n=n)
         score = Score(
-            chosen, rho, float(np.mean(np.abs(error) < beta)), float(risk_prule(rho, own, *chosen._noise(), beta))
+            chosen, rho, float(np.mean(np.abs(error) < beta)), float(risk_prule(rho, own, *chosen.noise, beta))
         )
         guess = f"the published total minus your own {percent(own)}" if insider else "the published total"
         sentence = (
@@ -57,7 +57,7 @@ def game(params: Params | None) -> Explorer:
 
     controls = {
         "insider": menu("You are", {"an outsider (scenario I)": False, "the second firm (scenario II)": True}),
-        "rho": slider("Dominance ρ", steps(0.4, 1, 0.02), 0.9),
+        "rho": slider("Dominance ρ", steps(0.4, 1, 0.02), 0.9, at_least=0.01, at_most=1),
         **noise_sliders(policy),
     }
     return Explorer("Can you guess the largest firm?", scene, controls)

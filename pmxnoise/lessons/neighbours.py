@@ -56,12 +56,12 @@ def game(epsilon: float) -> Explorer:
         return Scene(score, sentence, _figure(seen, seen[side, mystery]), [notice])
 
     controls = {
-        "epsilon": slider("Epsilon per fit", ladder(0.1, 10), start),
-        "fits": slider("Number of fits", range(1, _MOST_FITS + 1), 1),
-        "mystery": slider("Mystery number", range(1, 21), 1),
+        "epsilon": slider("Epsilon per fit", ladder(0.1, 10), start, at_least=1e-6, at_most=1e6),
+        "fits": slider("Number of fits", range(1, _MOST_FITS + 1), 1, at_least=1, at_most=_MOST_FITS),
+        "mystery": slider("Mystery number", range(1, 21), 1, at_least=1, below=_RUNS),
         "guess": menu("Your guess", {name: name for name in ("not yet", *_STUDIES)}),
     }
-    controls["mystery"].observe(lambda change: setattr(controls["guess"], "index", 0), "value")
+    controls["mystery"].observe(lambda change: setattr(controls["guess"], "value", "not yet"), "value")
     return Explorer("Was this subject in the study?", scene, controls)
 
 

@@ -121,14 +121,14 @@ def explore(params: Params) -> Explorer:
         return Scene(rows, sentence, Figure("Loss and risk in one cell", charts.promises, {"rows": rows}, options))
 
     controls = {
-        "epsilon": slider("Epsilon", ladder(0.1, 10), 1),
-        "size": slider("Cell total / cap", ladder(0.1, 100), 2),
+        "epsilon": slider("Epsilon", ladder(0.1, 10), 1, at_least=1e-6, at_most=1e6),
+        "size": slider("Cell total / cap", ladder(0.1, 100), 2, at_least=1e-6, at_most=1e9),
     }
     return Explorer("What does each promise cost?", scene, controls)
 
 
 def _compared(total: Any, rho: Any, kept: Any, params: Params, scale: float) -> pd.DataFrame:
-    noise, beta = checks.instance("params", params, Params)._noise(), params.beta_dominance
+    noise, beta = checks.instance("params", params, Params).noise, params.beta_dominance
     bias, largest = np.abs(total - kept), rho * total
 
     def published_below(limit: Any) -> Any:

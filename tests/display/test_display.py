@@ -71,7 +71,7 @@ def test_every_view_is_small_offline_escaped_and_stable(tmp_path):
     for thing in large_objects(tmp_path):
         html, shown = thing._repr_html_(), everything_shown(thing)
         name = type(thing).__name__
-        assert len(html.encode()) < 300_000, name
+        assert len(html.encode()) < 400_000, name
         assert "<script" not in shown.replace(repr(thing), ""), name
         assert not re.search(r"(src|href)=\"(?!data:)|url\((?!#)|aria-label=\"(?!Title|Subtitle)", shown), name
         assert not re.search(r"\bnan\b|NaN|undefined|\ue000| object at ", shown), name

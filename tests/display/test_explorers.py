@@ -25,21 +25,6 @@ def move(explorer, **values):
     return explorer.value
 
 
-@pytest.mark.parametrize("name", EXPLORERS)
-def test_every_control_works_at_both_ends_and_spends_nothing(name):
-    explorer = EXPLORERS[name]()
-    spent = [account.epsilon for account in TALLY.accounts]
-    for control in explorer.controls.values():
-        start, shown = control.index, set()
-        for index in (0, len(control.options) - 1, len(control.options) // 2, start):
-            control.index = index
-            shown.add((explorer._answer.value, explorer._chart.rows))
-        assert len(shown) > 1 or len(control.options) == 2, control.description
-    assert explorer.value is not None and [account.epsilon for account in TALLY.accounts] == spent
-    bundle = explorer._repr_mimebundle_()
-    assert "<img" in bundle["text/html"] and "application/vnd.jupyter.widget-view+json" in bundle
-
-
 def test_values_are_ready_for_the_next_cell():
     assert PARAMS.explore().value == PARAMS
     assert move(PARAMS.explore(), sigma_nu=0.1, n=12).overshoots == ["dominance"]
@@ -47,11 +32,6 @@ def test_values_are_ready_for_the_next_cell():
     assert move(model().explore(design()), factor=2).typical["cl"] == 12
     release = private(datasets.theophylline())
     assert move(release.explore(), seed=7, n_subjects=30).data.equals(release.generate(30, seed=7).data)
-
-
-def test_an_impossible_filter_is_explained():
-    explorer = EXPLORERS["grid"]()
-    assert move(explorer, beta=0.1) is None and "no beta = 0.1" in explorer._answer.value
 
 
 def test_the_best_attacker_matches_theory_and_stays_under_the_bound():

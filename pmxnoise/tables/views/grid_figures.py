@@ -22,6 +22,14 @@ _MOST_CURVES = 6
 _MOST_PANELS = 12
 _MOST_CHOSEN = 10
 _POINTS = 60
+# For each x axis: the parameter that colours the curves, and those that make panels.
+_ARRANGEMENTS = {
+    "rho": ("n", ["sigma_nu", "beta", "sigma_eps"]),
+    "loss": ("sigma_nu", ["n", "beta", "sigma_eps"]),
+    "sigma_nu": ("n", ["beta", "sigma_eps"]),
+    "n": ("sigma_nu", ["beta", "sigma_eps"]),
+}
+_COLUMNS = ("kind", "scenario", "sigma_nu", "sigma_eps", "n", "beta", "tau", "rho", "risk", "EZ", "CI")
 
 
 @VIEWS.register
@@ -33,13 +41,14 @@ def differencing_frontier(grid: DifferencingGrid, loss: str) -> Figure:
     curves = shown.assign(x=shown[loss], risk=shown["tau"], scenario="I")
     parts = {"curve": curves, "mark": curves if len(taus) <= 20 else curves[:0]}
     note = f"{_MOST_CURVES} of {len(betas):,} values of beta are drawn." * (len(betas) > _MOST_CURVES)
-    return _figure("What a differencing ceiling costs", note, parts, "beta", [], titles[loss], "Risk ceiling tau", {})
+    figure = _figure("What a differencing ceiling costs", note, parts, "beta", [], titles[loss], "Risk ceiling tau", {})
+    return replace(figure, numbers=shown)
 
 
 @VIEWS.register
 def risk_profile(grid: DominanceGrid, kept: Kept, thresholds: Any) -> Figure:
-    shown, note = _legible(grid, kept, "n", ["sigma_nu", "beta", "sigma_eps"])
-    curves = _curves(shown).rename(columns={"rho": "x"})
+    shown, note = legible(grid, kept, "rho")
+    curves = _curves(shown).assign(x=lambda rows: rows["rho"])
     panels = ["scenario", "beta", "sigma_eps", "sigma_nu"]
     lines = {"threshold": _levels("thresholds", thresholds)}
     return _figure("Risk against dominance", note, {"curve": curves}, "n", panels, "Dominance ρ", "Risk", lines)
@@ -48,14 +57,15 @@ def risk_profile(grid: DominanceGrid, kept: Kept, thresholds: Any) -> Figure:
 @VIEWS.register
 def tradeoff(grid: DominanceGrid, kept: Kept, loss: str, rho_marks: Any, thresholds: Any) -> Figure:
     title = _loss_titles(grid.level)[checks.choice("loss", loss, ("EZ", "CI"))]
-    shown, note = _legible(grid, kept, "sigma_nu", ["n", "beta", "sigma_eps"])
-    curves = _curves(shown).rename(columns={loss: "x"})
+    shown, note = legible(grid, kept, "loss")
+    curves = _curves(shown).assign(x=lambda rows: rows[loss])
     marks = _levels("rho_marks", rho_marks)
     # The marked levels are computed exactly, whether or not the grid has them.
-    exact = _labelled(replace(shown, rho=np.union1d(marks[marks > 0], [0.5])).data).rename(columns={loss: "x"})
-    floors = curves.drop_duplicates(["scenario", "sigma_eps", "n", "beta"])
-    at_zero = shown._losses(0, {name: floors[name].to_numpy() for name in ("sigma_nu", "sigma_eps", "n")})
-    parts = {"curve": curves, "symbol": exact[exact["rho"].isin(marks)], "floor": floors.assign(x=at_zero[loss])}
+    exact = _labelled(replace(shown, rho=np.union1d(marks[marks > 0], [0.5])).data).assign(x=lambda rows: rows[loss])
+    floors = curves.drop_duplicates(["scenario", "sigma_eps", "n", "beta"]).drop(columns=["rho", "risk"])
+    at_zero = shown.losses(0, {name: floors[name].to_numpy() for name in ("sigma_nu", "sigma_eps", "n")})
+    floors = floors.assign(x=at_zero[loss], **at_zero)
+    parts = {"curve": curves, "symbol": exact[exact["rho"].isin(marks)], "floor": floors}
     note = f"Each curve follows a cell as its dominance ρ grows. Dotted: the least loss.\n{note}"
     lines = {"threshold": _levels("thresholds", thresholds)}
     return _figure(
@@ -67,8 +77,8 @@ def tradeoff(grid: DominanceGrid, kept: Kept, loss: str, rho_marks: Any, thresho
 def risk_max(
     grid: DominanceGrid, kept: Kept, x_axis: str, tau: Any, mark_frontier: bool | None, marks: Any, thresholds: Any
 ) -> Figure:
-    colour = "n" if checks.choice("x_axis", x_axis, ("sigma_nu", "n")) == "sigma_nu" else "sigma_nu"
-    shown, note = _legible(grid, kept, colour, ["beta", "sigma_eps"])
+    colour, _ = _ARRANGEMENTS[checks.choice("x_axis", x_axis, ("sigma_nu", "n"))]
+    shown, note = legible(grid, kept, x_axis)
     along = getattr(shown, x_axis)
 
     def worst(values: Floats) -> pd.DataFrame:
@@ -102,18 +112,18 @@ def _levels(name: str, values: Any) -> Floats:
     return checks.numbers(name, values, at_least=0, at_most=1)[:_MOST_CHOSEN] if checks.as_list(values) else np.zeros(0)
 
 
-def _legible(grid: DominanceGrid, kept: Kept, colour: str, panels: list[str]) -> tuple[DominanceGrid, str]:
+def legible(grid: DominanceGrid, kept: Kept, x_axis: str, most_panels: int = _MOST_PANELS) -> tuple[DominanceGrid, str]:
     """Filter, then thin to what a reader can tell apart. Values that were asked for by name get room first."""
-    chosen = kept.of(grid)
+    chosen, (colour, panels) = kept.of(grid), _ARRANGEMENTS[x_axis]
     counts = {name: len(getattr(chosen, name)) for name in ("sigma_nu", "sigma_eps", "n")}
     counts["beta"] = max(map(len, chosen.betas.values()))
     most = {colour: _MOST_CURVES if getattr(kept, colour) is None else _MOST_CHOSEN}
-    room = _MOST_PANELS // len(chosen.betas)
+    room = most_panels // len(chosen.betas)
     for name in sorted(panels, key=lambda name: getattr(kept, name) is None):
         most[name] = min(counts[name], room, 6 if getattr(kept, name) is None else room)
         room //= most[name]
     thinned = [f"{most[name]} of {counts[name]:,} values of {name}" for name in most if most[name] < counts[name]]
-    return chosen._thinned(**most), f"Drawn: {', '.join(thinned)}." if thinned else ""
+    return chosen.thinned(**most), f"Drawn: {', '.join(thinned)}." if thinned else ""
 
 
 def _curves(grid: DominanceGrid) -> pd.DataFrame:
@@ -161,18 +171,9 @@ def _figure(
     if "family" in panels and {"IIa", "IIb"} & set(curves["scenario"].unique()):
         extras.append("dashes")
     fixed = ", ".join(_setting(name, curves[name].iloc[0]) for name in panels if name not in varying)
-    columns = [
-        "kind",
-        "panel",
-        "place",
-        "series",
-        "rank",
-        "scenario",
-        "step",
-        "x",
-        "risk",
-        *["rho"] * ("symbol" in extras),
-    ]
+    columns = ["kind", "panel", "place", "series", "rank", "scenario", "step", "x", "risk"]
+    columns += ["rho"] * ("symbol" in extras)
+    numbers = rows.loc[rows["kind"].isin(parts), [name for name in _COLUMNS if name in rows]]
     options = {
         "x_title": x_title,
         "y_title": y_title,
@@ -181,7 +182,7 @@ def _figure(
         "extras": tuple(extras),
     }
     subtitle = "\n".join(filter(None, [fixed, *note.split("\n")]))
-    return Figure(title, policy_layouts.risk_curves, {"rows": rows[columns]}, options, subtitle)
+    return Figure(title, policy_layouts.risk_curves, {"rows": rows[columns]}, options, subtitle, numbers=numbers)
 
 
 def _setting(name: str, value: Any) -> str:

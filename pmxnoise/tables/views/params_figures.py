@@ -13,6 +13,6 @@ from pmxnoise.tables.views import policy_layouts
 @VIEWS.register
 def risks_and_loss(params: Params) -> Figure:
     rho = np.linspace(0, 1, 51)
-    losses = pd.DataFrame({"rho": rho, "loss": loss_expectation(rho, *params._noise())})
-    risks = pd.DataFrame([{**case, "scenario": SCENARIO_NAMES[case["scenario"]]} for case in params._worst_cases()])
+    losses = pd.DataFrame({"rho": rho, "loss": loss_expectation(rho, *params.noise)})
+    risks = pd.DataFrame([{**case, "scenario": SCENARIO_NAMES[case["scenario"]]} for case in params.worst_cases()])
     return Figure("Risk and loss", policy_layouts.risks_and_loss, {"risks": risks, "losses": losses})

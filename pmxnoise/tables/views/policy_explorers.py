@@ -12,13 +12,16 @@ from pmxnoise.tables.policy.differencing import DifferencingGrid
 from pmxnoise.tables.policy.grid import DominanceGrid, Kept
 from pmxnoise.tables.policy.params import Params
 from pmxnoise.tables.seam import VIEWS
+from pmxnoise.tables.views.grid_figures import legible
 
 _PLOTS = {
-    "Risk against loss": {"type": "tradeoff"},
-    "Risk against dominance": {"type": "profile"},
-    "Worst case against sigma_nu": {"type": "worst"},
-    "Worst case against n": {"type": "worst", "x_axis": "n"},
+    "loss": ("Risk against loss", {"type": "tradeoff"}),
+    "rho": ("Risk against dominance", {"type": "profile"}),
+    "sigma_nu": ("Worst case by sigma_nu", {"type": "worst"}),
+    "n": ("Worst case by n", {"type": "worst", "x_axis": "n"}),
 }
+# One row, so that the controls stay on the screen.
+_MOST_PANELS = 4
 _COSTS = {
     "CI": ("Loss bound", "how far most cells move at the least"),
     "EZ": ("Mean loss", "how far cells move on average at the least"),
@@ -41,8 +44,8 @@ def noise_sliders(params: Params) -> dict[str, Any]:
 def explore_params(params: Params) -> Explorer:
     def scene(**noise: float) -> Scene:
         chosen = replace(params, **noise)
-        notices = chosen._overshoot_notices() or [Notice("All three risks are within their ceilings.", "good")]
-        return Scene(chosen, f"The loss is {chosen._loss_text()}.", chosen.plot(), notices)
+        notices = chosen.overshoot_notices() or [Notice("All three risks are within their ceilings.", "good")]
+        return Scene(chosen, f"The loss is {chosen.loss_text()}.", chosen.plot(), notices)
 
     return Explorer("Which noise meets the policy, and at what cost?", scene, noise_sliders(params))
 
@@ -62,25 +65,31 @@ def explore_differencing(grid: DifferencingGrid) -> Explorer:
 @VIEWS.register
 def explore_grid(grid: DominanceGrid) -> Explorer:
     def scene(plot: str, **filters: Any) -> Scene:
-        kept: dict[str, Any] = {name: None if value == "all" else value for name, value in filters.items()}
-        figure = grid.plot(**_PLOTS[plot], **kept)
-        chosen = Kept(**kept).of(grid)
-        worst = chosen._thinned(sigma_nu=2, sigma_eps=2, n=2, beta=2).summary()["risk_max"]
+        kept = Kept(**{name: None if value == "all" else value for name, value in filters.items()})
+        shown, note = legible(grid, kept, plot, _MOST_PANELS)
+        figure = shown.plot(**_PLOTS[plot][1])
+        figure = replace(figure, note=f"{figure.note} {note}")
+        chosen = kept.of(grid)
+        worst = chosen.thinned(sigma_nu=2, sigma_eps=2, n=2, beta=2).summary()["risk_max"]
         low, high = percent(worst.min()), percent(worst.max())
         reading = f"is {low}" if low == high else f"runs from {low} to {high} between the corners"
         return Scene(
-            figure, f"With {counted(chosen._n_settings(), 'setting')} kept, the worst-case risk {reading}.", figure
+            figure, f"With {counted(chosen.n_settings(), 'setting')} kept, the worst-case risk {reading}.", figure
         )
 
-    def values(name: str, present: Floats) -> Any:
-        return menu(name, {"all": "all", **{digits(v, 4): v for v in present[spread(len(present), 100)].tolist()}})
+    def values(present: Floats) -> dict[str, Any]:
+        return {"all": "all", **{digits(v, 4): v for v in present[spread(len(present), 100)].tolist()}}
+
+    def betas(scenario: str) -> dict[str, Any]:
+        present = [betas for each, betas in grid.betas.items() if scenario in (each.name, "all")]
+        return values(np.unique(np.concatenate(present)))
 
     controls = {
-        "plot": menu("Plot", {name: name for name in _PLOTS}),
+        "plot": menu("Plot", {label: plot for plot, (label, _) in _PLOTS.items()}),
         "scenario": menu("Scenario", {scenario.name: scenario.name for scenario in grid.betas} | {"all": "all"}),
-        "sigma_nu": values("sigma_nu", grid.sigma_nu),
-        "n": values("n", grid.n),
-        "beta": values("beta", np.unique(np.concatenate(list(grid.betas.values())))),
-        "sigma_eps": values("sigma_eps", grid.sigma_eps),
+        "sigma_nu": menu("sigma_nu", values(grid.sigma_nu)),
+        "n": menu("n", values(grid.n)),
+        "beta": menu("beta", betas),
+        "sigma_eps": menu("sigma_eps", values(grid.sigma_eps)),
     }
     return Explorer("How do risk and loss move across the grid?", scene, controls)

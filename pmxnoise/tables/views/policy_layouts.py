@@ -6,9 +6,9 @@ import altair as alt
 
 from pmxnoise.display.theme import GREEN, GREY, HEIGHT, INK, RED, WIDTH
 
-RHO_TITLE = "Dominance ρ (the largest unit's share)"
 _UNIT_RANGE = {"domain": [0, 1]}
 _PERCENT = {"format": ".0%"}
+_GAP = 12
 
 
 def risk_curves(rows: Any, x_title: str, y_title: str, colour_title: str, panels: int, extras: tuple[str, ...]) -> Any:
@@ -20,13 +20,18 @@ def risk_curves(rows: Any, x_title: str, y_title: str, colour_title: str, panels
     def of(kind: str) -> Any:
         return alt.Chart().transform_filter(alt.datum.kind == kind)
 
-    columns = min(panels, 2 if panels == 4 else 4 if panels % 4 == 0 else 3)
-    x = alt.X("x:Q", title=x_title, scale={"zero": False, "nice": False, "padding": 6}, axis={"tickCount": 7 - columns})
+    columns = min(panels, 4 if panels % 4 == 0 else 3)
+    ticks = {"tickCount": max(7 - columns, 4), "labelSeparation": 6, "labelFlush": False}
+    x = alt.X("x:Q", title=x_title, scale={"zero": False, "nice": False, "padding": 6}, axis=ticks)
     y = alt.Y("risk:Q", title=y_title, scale=_UNIT_RANGE, axis={**_PERCENT, "tickCount": 5})
     colour = alt.Color(
         "series:N", title=colour_title, sort={"field": "rank", "op": "min"}, legend={"symbolType": "stroke"}
     )
     curve = of("curve").mark_line().encode(x=x, y=y, color=colour, order="step:Q", detail="scenario:N")
+    if "symbol" in extras:
+        told = [("series:N", colour_title), ("rho:Q", "Dominance ρ"), ("x:Q", x_title)]
+        tips = [alt.Tooltip(field, title=title) for field, title in told]
+        curve = curve.encode(tooltip=[*tips, alt.Tooltip("risk:Q", title=y_title, format=".4~%")])
     if "dashes" in extras:
         dashes = {"domain": ["I", "IIa", "IIb"], "range": [[1, 0], [1, 0], [6, 3]]}
         legend = {"values": ["IIa", "IIb"], "symbolStrokeColor": INK, "symbolSize": 400}
@@ -42,18 +47,20 @@ def risk_curves(rows: Any, x_title: str, y_title: str, colour_title: str, panels
         ),
     }
     layers = alt.layer(curve, *(draw(of(kind)) for kind, draw in optional.items() if kind in extras))  # type: ignore[no-untyped-call]
-    sized = layers.properties(width=(WIDTH + 40 * (columns > 1)) // columns, height=HEIGHT if panels < 3 else 160)
+    sized = layers.properties(width=(WIDTH + 20) // columns - _GAP, height=HEIGHT - 50 if panels == 1 else 150)
     header = {"labelExpr": "split(datum.value, '|')", "labelPadding": 4}
     panel = alt.Facet("panel:N", title=None, sort={"field": "place", "op": "min"}, header=header)
-    return sized.facet(panel, data=rows, columns=columns, spacing=16)
+    return sized.facet(panel, data=rows, columns=columns, spacing=_GAP)
 
 
 def risks_and_loss(risks: Any, losses: Any) -> Any:
     """Worst-case risks against their ceilings, beside the loss against dominance."""
-    base = alt.Chart(risks).encode(y=alt.Y("scenario:N", title=None, sort=None, axis={"ticks": False}))
-    x = alt.X(
-        "risk:Q", title="Worst-case risk (tick: its ceiling)", scale=_UNIT_RANGE, axis={**_PERCENT, "tickCount": 4}
+    tips = [alt.Tooltip("scenario:N"), alt.Tooltip("risk:Q", title="Worst-case risk", format=".4~%")]
+    base = alt.Chart(risks).encode(
+        y=alt.Y("scenario:N", title=None, sort=None, axis={"ticks": False}),
+        tooltip=[*tips, alt.Tooltip("tau:Q", title="Ceiling", format=".4~%")],
     )
+    x = alt.X("risk:Q", title="Worst-case risk (tick: ceiling)", scale=_UNIT_RANGE, axis={**_PERCENT, "tickCount": 4})
     bars = alt.layer(
         base.mark_bar(height=24).encode(
             x=x, color=alt.when("datum.overshoot").then(alt.value(RED)).otherwise(alt.value(GREEN))
@@ -61,10 +68,11 @@ def risks_and_loss(risks: Any, losses: Any) -> Any:
         base.mark_tick(color=INK, thickness=3, size=34).encode(x="tau:Q"),
     )
     curve = alt.Chart(losses).encode(
-        x=alt.X("rho:Q", title=RHO_TITLE, axis={"tickCount": 5}),
+        x=alt.X("rho:Q", title="Dominance ρ (largest share)", axis={"tickCount": 4}),
         y=alt.Y(
             "loss:Q", title="Mean loss", scale={"domain": {"unionWith": [0, 0.5]}}, axis={**_PERCENT, "tickCount": 5}
         ),
     )
-    size = {"width": WIDTH // 2 - 20, "height": 150}
-    return alt.hconcat(bars.properties(**size), curve.mark_area(line=True, opacity=0.15).properties(**size), spacing=30)
+    size = {"width": WIDTH // 2 - 55, "height": 150}
+    shaded = curve.mark_area(opacity=0.15).encode(tooltip=alt.value(None)) + curve.mark_line()
+    return alt.hconcat(bars.properties(**size), shaded.properties(**size), spacing=20)
