@@ -162,7 +162,7 @@ class Explorer(Screen):
             scene.sentence,
             scene.facts,
             scene.notices,
-            [lambda figure=figure: figure for figure in scene.figures],  # type: ignore[misc]
+            [lambda figure=figure: figure for figure in scene.figures],
             scene.tables,
             confidential=scene.confidential or any(figure.confidential for figure in scene.figures),
         )

@@ -49,7 +49,7 @@ class Screen(anywidget.AnyWidget):
     def close(self) -> None:
         if self.comm is not None:
             self.layout.close()
-        super().close()  # type: ignore[no-untyped-call]
+        super().close()
 
 
 @cache

@@ -27,7 +27,7 @@ def move(explorer, **values):
 
 def test_values_are_ready_for_the_next_cell():
     assert PARAMS.explore().value == PARAMS
-    assert move(PARAMS.explore(), sigma_nu=0.1, n=12).overshoots == ["dominance"]
+    assert move(PARAMS.explore(), sigma_nu=0.1, n=12).overshoots == ["dominance", "prule"]
     assert move(PRIORS.explore(), epsilon=0.1) == trials.preflight(PRIORS, 0.1, 12)
     assert move(model().explore(design()), factor=2).typical["cl"] == 12
     release = private(datasets.theophylline())

@@ -18,6 +18,9 @@ _WORKER = Path(__file__).with_name("worker.py")
 class Painter:
     """One worker, which starts when it is first needed and again after it has died."""
 
+    _process: subprocess.Popen[bytes] | None
+    _turn: "threading.RLock"
+
     def __init__(self, warm_up: bool) -> None:
         self._command = [sys.executable, "-P", str(_WORKER), *["--warm-up"] * warm_up]
         self._forget()
@@ -66,7 +69,7 @@ class Painter:
         return result
 
     def _forget(self) -> None:
-        self._process: subprocess.Popen[bytes] | None = None
+        self._process = None
         self._turn = threading.RLock()
 
 

@@ -17,7 +17,7 @@ def serve(warm_up: bool) -> None:
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # A crash must not leave a chart's rows in a core file.
     if warm_up:
         vl_convert.vegalite_to_svg({"title": "Fonts", "mark": "point"}, allowed_base_urls=[])
-    while sys.stdin.buffer.peek(1):
+    while True:
         name, argument, options = pickle.load(sys.stdin.buffer)
         try:
             answer = True, getattr(vl_convert, name)(argument, **options)
@@ -28,4 +28,5 @@ def serve(warm_up: bool) -> None:
 
 
 if __name__ == "__main__":
-    serve(warm_up="--warm-up" in sys.argv)
+    with contextlib.suppress(EOFError):
+        serve(warm_up="--warm-up" in sys.argv)
