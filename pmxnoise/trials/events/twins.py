@@ -44,13 +44,13 @@ class Twins:
         return found
 
     def labelled(self) -> Iterator[tuple[Any, Mask]]:
-        """Each column without a role, and the subjects whose twins it tells apart by the same few labels each time."""
+        """Each column, and the subjects whose twins it tells apart by the same few labels each time."""
         if not len(self._rows):
             return
         data, subject = self._cells.data, self._records.subject[self._rows]
         most_at_once = np.zeros(self._records.n_subjects, np.int64)
         np.maximum.at(most_at_once, subject, np.bincount(self._moment)[self._moment])
-        skipped = [*self._cells.roles.columns.values(), *named(_REPLICATE_NAMES, data.columns)]
+        skipped = [self._cells.roles.dv, *named(_REPLICATE_NAMES, data.columns)]
         for place, name in enumerate(data.columns):
             if name not in skipped:
                 label = Column(data.iloc[self._rows, place]).labels
