@@ -172,13 +172,13 @@ def _agreed_times(cells: Cells, people: People, dayfirst: bool | None) -> tuple[
 
 
 def _refuse_unclear(cells: Cells, people: People, times: Times) -> None:
+    for fault, rows in times.faults.items():
+        _refuse(cells, rows & (people.subject >= 0), f"belongs to a subject with {fault}")
     has_digits = cells["time"].words(lambda text: any(map(str.isdigit, text)), False)
     looks_dated = cells["time"].words(lambda text: text.count("/") + text.count("-") + text.count(":") > 1, False)
     meant_as_time = has_digits | ~np.isnan(cells["time"].numbers)
     unread = np.isnan(times.time) & meant_as_time & (people.any(times.converted) | looks_dated) & (people.subject >= 0)
     _refuse(cells, unread, "has a date or time that is missing or cannot be read. Write them as 2026-03-16 and 08:30")
-    for fault, rows in times.faults.items():
-        _refuse(cells, rows & (people.subject >= 0), f"belongs to a subject with {fault}")
 
 
 def _refuse(cells: Cells, rows: Mask, problem: str) -> None:
