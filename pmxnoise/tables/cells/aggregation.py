@@ -1,139 +1,106 @@
-"""Sum records into cells and margins, unit by unit.
-
-Records are sorted by unit hash and then by value, and every sum runs in that order. A cell's total is therefore the
-same to the last bit whatever the order of the rows and whichever table the cell appears in.
-"""
+"""One variable's true totals, and the two largest units of every cell."""
 
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
-from itertools import product
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
-import pandas as pd
-from numpy.typing import NDArray
 
-from pmxnoise.numerics import Floats, Ints, run_starts
-from pmxnoise.tables.cells.dimensions import Dimension, Layout, combined
+from pmxnoise.numerics import Floats, Ints, Mask
+from pmxnoise.tables.cells.contributions import Contributions, sums_by
 
-KEY_MODULUS = 10**9
-_CANCELLED = 1e-13
-# Small enough for a batch's temporaries to stay in the processor's cache.
-_BATCH_RECORDS = 30_000
+NOBODY = -1
 
 
-class Batch(NamedTuple):
-    """All the records of some units, in their fixed order."""
+@dataclass(frozen=True, eq=False)
+class Variable:
+    """`amounts` has an entry for each contribution, and the other arrays one for each cell.
 
-    unit: Ints
-    key: Ints
-    value: Floats
-    finest_cell: Ints
+    Attributes
+    ----------
+    gross
+        The sum of the absolute contributions.
+    x1, x2, leader
+        The two stakes that are largest in absolute value, and the unit that holds the first.
+    reported
+        Whether some record has a value, be it zero.
+    """
 
-
-class Sums(NamedTuple):
-    """One entry per cell."""
-
+    contributions: Contributions
+    amounts: Floats
     total: Floats
+    gross: Floats
     x1: Floats
     x2: Floats
-    n_units: Ints
-    key: Ints
+    leader: Ints
+    reported: Mask
+
+    def share(self, amounts: Floats) -> Floats:
+        """An amount in each cell, such as `x1`, as a share of `gross`; 0 in a cell of zeros."""
+        return np.abs(amounts) / np.where(self.gross > 0, self.gross, 1)
+
+    def count_units(self, *weights: Ints) -> Ints:
+        """Each cell's number of units with a stake other than zero, and under that the sum of each of their weights."""
+        layout = self.contributions.layout
+        sums = np.zeros((1 + len(weights), layout.n_cells), np.int64)
+        batches = [batch.start + np.flatnonzero(self.amounts[batch]) for batch in self.contributions.batches()]
+        for level in layout.published:
+            for rows in batches:
+                stakes = self.contributions.stakes(level, rows)
+                counted = stakes.net(self.amounts) != 0
+                cell, unit = level.start + stakes.cell[counted], stakes.unit[counted]
+                for line, added in zip(sums, [1, *(each[unit] for each in weights)], strict=True):
+                    np.add.at(line, cell, added)
+        return sums
 
 
-def batches(amounts: Floats, units: Ints, hashes: NDArray[np.uint64], finest_cell: Ints) -> list[Batch]:
-    """The records with a value other than zero, in their fixed order."""
-    by_hash = np.argsort(hashes)
-    keys = (hashes[by_hash] % KEY_MODULUS).astype(np.int64)
-    rank = np.empty(len(hashes), np.uint32)
-    rank[by_hash] = np.arange(len(hashes))
-    ranks = rank[units]
-    # NumPy sorts 16-bit integers in linear time, so a rank is sorted in two parts: its batch, then its place there.
-    bits = (_BATCH_RECORDS * len(hashes) // (len(amounts) + 1)).bit_length()
-    batch = (ranks >> bits).astype(np.uint16)
+def summed(contributions: Contributions, amounts: Floats, reported: Mask, advance: Callable[[float], Any]) -> Variable:
+    """Sum one variable into every cell. `advance` is told of the progress, which adds up to 1."""
+    layout = contributions.layout
+    total, gross = np.zeros((2, layout.n_finest))
+    # Two units with an odd and an even number are surely two, so the lesser of their stakes is at most the cell's x2.
+    surest = np.zeros(2 * layout.n_finest)
+    reach = np.empty(len(amounts))
+    for batch in contributions.batches():
+        unit, finest = contributions.unit[batch], contributions.finest[batch]
+        np.add.at(total, finest, amounts[batch])
+        np.add.at(gross, finest, np.abs(amounts[batch]))
+        least, reach[batch] = _stake_bounds(unit - unit[0], amounts[batch])
+        np.maximum.at(surest, 2 * finest + (unit & 1), least)
+    at_most_x2 = np.minimum(layout.roll_up(surest[::2], np.maximum), layout.roll_up(surest[1::2], np.maximum))
 
-    def ordered(rows: Ints) -> Batch:
-        values, unit = amounts[rows], ranks[rows]
-        order = np.flatnonzero(np.abs(values) > 0)
-        order = order[np.argsort(values[order])]
-        order = order[np.argsort((unit[order] % 2**bits).astype(np.uint16), kind="stable")]
-        owner = unit[order].astype(np.int64)
-        return Batch(owner, keys[owner], values[order], finest_cell[rows[order]])
-
-    with ThreadPoolExecutor(2) as pool:
-        return list(pool.map(ordered, np.split(np.argsort(batch, kind="stable"), np.cumsum(np.bincount(batch))[:-1])))
-
-
-def sum_groupings(
-    records: list[Batch], dimensions: list[Dimension], leaves: list[Ints], advance: Callable[[float], Any]
-) -> tuple[Layout, Sums]:
-    """Every cell that has a contributor, at every combination of depths, in the order in which they are printed."""
-    groupings = list(product(*(range(len(each.ancestors)) for each in dimensions)))
-    # Records can share a unit and a cell only if they do so in every coarser grouping, which leaves few suspects.
-    shared: dict[tuple[int, ...], list[Ints]] = {}
-    all_nodes, all_sums = [], []
-    # Counts and keys are exact, so they roll up from the finest cells. `_add` takes back the records that fall silent.
-    counts, keys = np.zeros((2, len(leaves[0])), np.int64)
-    for batch in records:
-        np.add.at(counts, batch.finest_cell, 1)
-        np.add.at(keys, batch.finest_cell, batch.key)
-    for depths in groupings:
-        nodes = [each.ancestors[depth][leaf] for each, depth, leaf in zip(dimensions, depths, leaves, strict=True)]
-        cell, examples = combined(nodes)
-        coarser = [shared[(*depths[:i], depth - 1, *depths[i + 1 :])] for i, depth in enumerate(depths) if depth]
-        sums = Sums._make(np.zeros(len(examples), dtype) for dtype in (float, float, float, np.int64, np.int64))
-        np.add.at(sums.n_units, cell, counts)
-        np.add.at(sums.key, cell, keys)
-        shared[depths] = []
-        for batch, *known in zip(records, *coarser, strict=True):
-            suspects = min(known, key=len) if known else np.arange(len(batch.unit))
-            shared[depths].append(_add(sums, batch, cell.take(batch.finest_cell), suspects))
-        present = sums.n_units > 0
-        all_nodes.append([node[examples[present]] for node in nodes])
-        all_sums.append([column[present] for column in sums._replace(key=sums.key % KEY_MODULUS)])
-        advance(1 / len(groupings))
-    nodes = [np.concatenate(parts) for parts in zip(*all_nodes, strict=True)]
-    order = np.lexsort(nodes[::-1])
-    sums = Sums._make(np.concatenate(parts)[order] for parts in zip(*all_sums, strict=True))
-    return Layout(dimensions, [node[order] for node in nodes]), sums
+    # Most units are too small to be among a cell's first two, and need no closer look.
+    hopeful = np.flatnonzero((reach >= at_most_x2[contributions.finest]) & (amounts != 0))
+    finest, reach = contributions.finest[hopeful], reach[hopeful]
+    (x1, x2), leader = np.zeros((2, layout.n_cells)), np.full(layout.n_cells, NOBODY)
+    for level in layout.published:
+        contenders = hopeful[reach >= at_most_x2[level.cells][layout.locate(level, finest)]]
+        stakes = contributions.stakes(level, contenders)
+        net, cell = stakes.net(amounts), level.start + stakes.cell
+        first = _largest(stakes.cell, net, level.size)
+        x1[cell[first]], leader[cell[first]] = net[first], stakes.unit[first]
+        net[first] = 0
+        second = _largest(stakes.cell, net, level.size)
+        x2[cell[second]] = net[second]
+        advance(1 / len(layout.published))
+    return Variable(contributions, amounts, layout.roll_up(total), layout.roll_up(gross), x1, x2, leader, reported)
 
 
-def _add(sums: Sums, batch: Batch, cell: Ints, suspects: Ints) -> Ints:
-    """Add a batch to the sums, and return the records that share their cell with another of their unit's."""
-    pairs = batch.unit[suspects] * len(sums.total) + cell[suspects]
-    order = np.argsort(pairs, kind="stable")
-    starts = run_starts(pairs[order])
-    sharing = ~(starts & np.append(starts[1:], True))
-    shared, starts = suspects[order[sharing]], starts[sharing]
-
-    # A unit's whole contribution goes on its first record in the cell, and its other records fall silent.
-    value = batch.value.copy()
-    run, parts = np.cumsum(starts) - 1, value[shared]
-    merged = np.bincount(run, parts)
-    merged[np.abs(merged) <= _CANCELLED * np.bincount(run, np.abs(parts))] = 0
-    value[shared] = 0
-    value[shared[starts]] = merged
-    silent = shared[value[shared] == 0]
-
-    np.add.at(sums.total, cell, value)
-    np.subtract.at(sums.n_units, cell[silent], 1)
-    np.subtract.at(sums.key, cell[silent], batch.key[silent])
-    contenders = np.flatnonzero((np.abs(value) >= np.abs(sums.x2.take(cell))) & (value != 0))
-    _keep_two_largest(sums, cell[contenders], value[contenders])
-    return suspects if len(shared) == len(suspects) else shared
+def _stake_bounds(unit: Ints, amounts: Floats) -> tuple[Floats, Floats]:
+    """The least and the most that a unit's absolute stake can be, in any cell that holds this contribution."""
+    side = 2 * unit + (amounts < 0)
+    gains_and_losses = sums_by(side, np.abs(amounts), 2 * unit[-1] + 2)
+    # The margin is for sums that run in another order.
+    gains_and_losses *= 1 + 1e-9
+    alike, opposed = gains_and_losses[side], gains_and_losses[side ^ 1]
+    return np.abs(amounts) - opposed, np.maximum(alike, opposed)
 
 
-def _keep_two_largest(sums: Sums, cell: Ints, value: Floats) -> None:
-    """The two contributions that are largest in absolute value; of two that tie, the positive one first."""
-    place, touched = pd.factorize(cell)
-    place = np.concatenate([place, np.tile(np.arange(len(touched)), 2)])
-    value = np.concatenate([value, sums.x1[touched], sums.x2[touched]])
-    for largest in (sums.x1, sums.x2):
-        highest, lowest = np.zeros((2, len(touched)))
-        np.maximum.at(highest, place, value)
-        np.minimum.at(lowest, place, value)
-        largest[touched] = best = np.where(highest >= -lowest, highest, lowest)
-        winners = np.flatnonzero(value == best[place])
-        one_each = np.empty(len(touched), np.int64)
-        one_each[place[winners]] = winners
-        value[one_each] = 0
+def _largest(cell: Ints, net: Floats, n_cells: int) -> Ints:
+    """Each cell's largest stake in absolute value, if it has one. Of those that tie, the first positive one."""
+    size, best = np.abs(net), np.zeros(n_cells)
+    np.maximum.at(best, cell, size)
+    tied = np.flatnonzero((size == best[cell]) & (size > 0))
+    first = np.full(n_cells, 2 * len(net))
+    np.minimum.at(first, cell[tied], tied + len(net) * (net[tied] < 0))
+    return np.asarray(first[first < 2 * len(net)] % max(len(net), 1))

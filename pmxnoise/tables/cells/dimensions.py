@@ -1,7 +1,8 @@
-"""The categories of a table: nested columns, their margins, and where each cell stands among them."""
+"""The categories of a table: its columns, how they nest, and the finest cells that they cross into."""
 
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Mapping
+from itertools import pairwise
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -12,66 +13,60 @@ from pmxnoise.errors import InputError
 from pmxnoise.numerics import Ints
 
 MARGIN = "Total"
+UNNAMED = ""
+
+# Each dimension lists its columns from coarse to fine.
+Dimensions: TypeAlias = list[list[str]]
 
 
-@dataclass(frozen=True)
-class Dimension:
-    """A tree of categories. Its nodes are numbered in the order in which they are printed, each margin last.
+class Categories(NamedTuple):
+    """One column. Its labels are in printing order, and end with the missing category and the margin."""
 
-    Attributes
-    ----------
-    labels
-        One row per node, one column per level.
-    ancestors
-        For each depth from 0 (the grand total), the node above each leaf.
-    """
-
-    columns: list[str]
-    labels: pd.DataFrame
-    ancestors: list[Ints]
+    labels: pd.Series
+    of_finest: Ints
 
     @property
-    def depth(self) -> Ints:
-        depth = np.zeros(len(self.labels), np.int64)
-        for level, nodes in enumerate(self.ancestors):
-            depth[nodes] = level
-        return depth
+    def missing(self) -> int:
+        return len(self.labels) - 2
 
     @property
-    def parent(self) -> Ints:
-        parent = np.full(len(self.labels), -1)
-        for above, nodes in zip(self.ancestors, self.ancestors[1:], strict=False):
-            parent[nodes] = above
-        return parent
+    def margin(self) -> int:
+        return len(self.labels) - 1
 
 
-@dataclass(frozen=True)
-class Layout:
-    """Each cell's node in each dimension."""
+def declared_tables(by: Any) -> dict[str, Dimensions]:
+    """The `by` argument as tables by name. A lone table is `UNNAMED`."""
+    if not isinstance(by, Mapping):
+        return {UNNAMED: _dimensions(by)}
+    if not by:
+        raise InputError('by needs at least one table, as in {"regions": ["section", "region"]}.')
+    return {checks.text("A table's name", name): _dimensions(dimensions) for name, dimensions in by.items()}
 
-    dimensions: list[Dimension]
-    nodes: list[Ints]
 
-    @property
-    def columns(self) -> list[str]:
-        return [name for dimension in self.dimensions for name in dimension.columns]
+def columns_of(*tables: Dimensions) -> list[str]:
+    """Each column once, in the order of first mention."""
+    return list(dict.fromkeys(name for dimensions in tables for nested in dimensions for name in nested))
 
-    def labels(self) -> dict[str, Any]:
-        return {
-            name: dimension.labels[name].array.take(nodes)
-            for dimension, nodes in zip(self.dimensions, self.nodes, strict=True)
-            for name in dimension.columns
-        }
 
-    def parents(self, index: int) -> Ints:
-        """The cell one level up in one dimension, or -1."""
-        above = [*self.nodes]
-        above[index] = self.dimensions[index].parent[self.nodes[index]]
-        numbers, examples = combined([np.concatenate(pair) for pair in zip(self.nodes, above, strict=True)])
-        own, wanted = np.split(numbers, 2)
-        row = np.full(len(examples), -1)
-        row[own] = np.arange(len(own))
-        return row[wanted]
+def described(dimensions: Dimensions) -> str:
+    """Dimensions on one line."""
+    return " × ".join(" › ".join(map(str, nested)) for nested in dimensions)
+
+
+def read_categories(data: pd.DataFrame, tables: Mapping[str, Dimensions]) -> tuple[dict[str, Categories], Ints]:
+    """Each column's categories, and each record's finest cell. Cells are numbered by their labels, not by the rows."""
+    coded = {name: distinct_codes(data, name, "by") for name in sorted(columns_of(*tables.values()), key=str)}
+    finest, examples = combined([index for index, _ in coded.values()])
+    ranked = {
+        name: _ranked(data[name].iloc[examples], index[examples], codes) for name, (index, codes) in coded.items()
+    }
+    order = np.lexsort([ranks for ranks, _ in ranked.values()][::-1])
+    categories = {name: Categories(labels, ranks[order]) for name, (ranks, labels) in ranked.items()}
+    for dimensions in tables.values():
+        for nested in dimensions:
+            for coarse, fine in pairwise(nested):
+                _refuse_two_parents(coarse, categories[coarse], fine, categories[fine])
+    return categories, np.argsort(order)[finest]
 
 
 def combined(codes: list[Ints]) -> tuple[Ints, Ints]:
@@ -91,30 +86,14 @@ def combined(codes: list[Ints]) -> tuple[Ints, Ints]:
     return index.astype(np.int64, copy=False), examples
 
 
-def read_dimensions(data: pd.DataFrame, by: list[list[str]]) -> tuple[list[Dimension], list[Ints], Ints]:
-    """The dimensions, the leaves of each finest cell, and each record's finest cell."""
-    coded = {name: distinct_codes(data, name, "by") for columns in by for name in columns}
-    finest, examples = combined([index for index, _ in coded.values()])
-    ranked = {
-        name: _ranked(data[name].iloc[examples], index[examples], codes) for name, (index, codes) in coded.items()
-    }
-    built = [_dimension({name: ranked[name] for name in columns}) for columns in by]
-    return [dimension for dimension, _ in built], [leaf for _, leaf in built], finest
-
-
-def _dimension(ranked: dict[str, tuple[Ints, pd.Series]]) -> tuple[Dimension, Ints]:
-    columns = list(ranked)
-    leaf, examples = combined([rank for rank, _ in ranked.values()])
-    paths = np.array([rank[examples] for rank, _ in ranked.values()])
-    names = [labels for _, labels in ranked.values()]
-    _refuse_two_parents(columns, paths, names)
-    margin = np.array([[len(labels) - 1] for labels in names])
-    levels = np.arange(len(columns))[:, None]
-    stacked = np.concatenate([np.where(levels < depth, paths, margin) for depth in range(len(columns) + 1)], axis=1)
-    node, examples = combined(list(stacked))
-    order = np.lexsort(stacked[::-1, examples])
-    labels = {name: names[level].array.take(stacked[level, examples[order]]) for level, name in enumerate(columns)}
-    return Dimension(columns, pd.DataFrame(labels), np.split(np.argsort(order)[node], len(columns) + 1)), leaf
+def _dimensions(by: Any) -> Dimensions:
+    dimensions = [checks.as_list(dimension) for dimension in checks.as_list(by)]
+    names = [name for nested in dimensions for name in nested]
+    if not dimensions or not all(dimensions) or not all(isinstance(name, str | int) for name in names):
+        raise InputError('by needs columns, or lists of nested columns, as in [["section", "division"], "region"].')
+    if twice := [name for name in names if names.count(name) > 1]:
+        raise InputError(f"The column {twice[0]!r} is used twice in one table.")
+    return dimensions
 
 
 def _ranked(cells: pd.Series, index: Ints, codes: pd.Series) -> tuple[Ints, pd.Series]:
@@ -136,17 +115,16 @@ def _ranked(cells: pd.Series, index: Ints, codes: pd.Series) -> tuple[Ints, pd.S
     return np.append(np.argsort(order), len(codes))[index], labels
 
 
-def _refuse_two_parents(columns: list[str], paths: Ints, names: list[pd.Series]) -> None:
-    for level in range(1, len(columns)):
-        child, parent = paths[level], paths[level - 1]
-        some_parent = np.zeros(len(names[level]), np.int64)
-        some_parent[child] = parent
-        # A missing category is its own under each parent.
-        torn = np.flatnonzero((parent != some_parent[child]) & (child != len(names[level]) - 2))
-        if torn.size:
-            parents = sorted(map(str, names[level - 1][[parent[torn[0]], some_parent[child[torn[0]]]]]))
-            raise InputError(
-                f"The {columns[level]} {names[level][child[torn[0]]]!r} stands under two parents in "
-                f"{columns[level - 1]!r}: {checks.listing(parents)}. Nested columns go from coarse to fine, with one "
-                "parent for each code. To cross two columns, give them as separate dimensions."
-            )
+def _refuse_two_parents(coarse: str, parents: Categories, fine: str, children: Categories) -> None:
+    child, parent = children.of_finest, parents.of_finest
+    some_parent = np.zeros(len(children.labels), np.int64)
+    some_parent[child] = parent
+    # A missing category is its own under each parent.
+    torn = np.flatnonzero((parent != some_parent[child]) & (child != children.missing))
+    if torn.size:
+        both = sorted(map(str, parents.labels[[parent[torn[0]], some_parent[child[torn[0]]]]]))
+        raise InputError(
+            f"The {fine} {children.labels[child[torn[0]]]!r} stands under two parents in {coarse!r}: "
+            f"{checks.listing(both)}. Nested columns go from coarse to fine, with one parent for each code. "
+            "To cross two columns, give them as separate dimensions."
+        )

@@ -11,10 +11,10 @@ from pmxnoise import checks
 from pmxnoise.columns import as_numbers
 from pmxnoise.errors import InputError
 from pmxnoise.numerics import Floats
+from pmxnoise.tables.cells.layout import MAX_CELLS
 from pmxnoise.tables.noise.secret import checked_secret
 from pmxnoise.tables.policy.params import Params
 
-MAX_CELLS = 50_000_000
 _BATCH = 4096
 
 
@@ -36,7 +36,7 @@ def draws(
     key_digits : int
         The decimals of the key that enter the hash.
     secret : str, optional
-        From `new_secret`. With it the draws also depend on the parameters; without it they are dominoise's.
+        From `keep_secret`. With it the draws also depend on the parameters; without it they are dominoise's.
 
     Examples
     --------

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from pmxnoise import checks
-from pmxnoise.display import Card, Shown, Table, digits
+from pmxnoise.display import Card, Shown, Table, percent
 from pmxnoise.numerics import Floats
 from pmxnoise.tables.policy.loss import loss_ci, loss_expectation
 from pmxnoise.tables.policy.params import SHARE, Params
@@ -49,13 +49,16 @@ class DifferencingGrid(Shown):
 
     def _card(self) -> Card:
         ends = sigma_eps([self.beta.min(), self.beta.max()], [self.tau.max(), self.tau.min()])
-        low, high = map(digits, 100 * loss_expectation(0, 0, ends, 1))
-        cost = f"{low}%" if low == high else f"{low}% to {high}%, depending on the policy"
+        low, high = map(percent, loss_expectation(0, 0, ends, 1))
+        cost = low if low == high else f"{low} to {high}, depending on the policy"
+        shares = {"beta": "A guess within", "tau": "Ceiling", "EZ": "Mean loss"}
+        shares["CI"] = f"{percent(self.level)} of losses are within"
+        shown = self.data.assign(EZ=self.data["EZ"] / 100, CI=self.data["CI"] / 100)
         return Card(
             "Differencing calibration",
             f"Protection against differencing costs every cell a mean loss of {cost}.",
             figures=[self.plot],
-            tables=[Table("Grid, with losses in percent", self.data, 6)],
+            tables=[Table("Grid", shown, 6, headings=shares, formats=dict.fromkeys(shares, percent))],
         )
 
 

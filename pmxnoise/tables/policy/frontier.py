@@ -2,22 +2,31 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from pmxnoise import checks
-from pmxnoise.display import Card, Notice, Shown, Table, counted
+from pmxnoise.display import Card, Notice, Shown, Table, apart, counted, digits, percent
 from pmxnoise.numerics import Floats, crossing
 from pmxnoise.tables.policy.differencing import MAX_GRID_ROWS
 from pmxnoise.tables.policy.grid import NO_DIFFERENCING_NOISE
 from pmxnoise.tables.policy.loss import loss_ci, loss_expectation
-from pmxnoise.tables.policy.params import NOISE, SHARE, Params, defaults_from
+from pmxnoise.tables.policy.params import NOISE, ROUNDING, SHARE, Params, defaults_from
 from pmxnoise.tables.policy.risk import risk_dominance
-from pmxnoise.tables.policy.scenarios import rho_levels
+from pmxnoise.tables.policy.scenarios import Scenario, rho_levels
+
+_SETTINGS = {"sigma_eps": "sigma_eps", "beta": "A guess within", "target": "Ceiling in scenario I"}
+_HEADINGS = {
+    "n_max": "Largest n",
+    "risk": "Its risk in scenario II",
+    "n_max_both": "Largest n that meets both",
+    "loss": "Mean loss of a lone unit",
+}
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -28,25 +37,59 @@ class Frontier(Shown):
     ----------
     data : DataFrame
         ``n_max`` (NaN where no n meets the ceiling), the risk there, and the losses in percent at rho = 1 and at
-        rho = 1 - beta.
+        rho = 1 - beta. It is about scenario I alone: see `scenario_ii`.
     """
 
     data: pd.DataFrame
-    _constant: Mapping[str, float]
-    _n_hopeless: int
+    _policy: Params
+    _n_range: tuple[float, float]
+    _integer: bool
+
+    @cached_property
+    def scenario_ii(self) -> pd.DataFrame:
+        """For each row of `data`: the scenario II ``risk`` at its n, whether that is an ``overshoot`` of the policy's
+        ceiling, and ``n_max_both``, the largest n that meets both scenarios."""
+        policy, scenario, levels = self._policy, Scenario.named("IIa", self._policy.s_prule), rho_levels(None)
+        rho = levels[scenario.covers(levels)]
+        nus, epses, suggested = (self.data[name].to_numpy() for name in ("sigma_nu", "sigma_eps", "n_max"))
+
+        def worst(n: Floats) -> Floats:
+            return np.asarray(
+                scenario.risk(rho, nus[:, None], epses[:, None], n[:, None], policy.beta_prule).max(axis=1)
+            )
+
+        n = _largest_n(lambda n: worst(n) - policy.tau_prule, len(nus), self._n_range, self._integer)
+        both = np.where(worst(n) <= policy.tau_prule + ROUNDING, np.minimum(n, suggested), np.nan)
+        risk = worst(suggested)
+        return pd.DataFrame({"risk": risk, "overshoot": risk > policy.tau_prule + ROUNDING, "n_max_both": both})
 
     def _card(self) -> Card:
-        notices = [NO_DIFFERENCING_NOISE] if self._constant.get("sigma_eps") == 0 else []
-        if self._n_hopeless:
-            hopeless = counted(self._n_hopeless, "setting")
-            notices.append(Notice(f"For {hopeless}, no n meets the ceiling. Raise sigma_nu.", "info"))
+        data, second = self.data, self.scenario_ii
+        notices = [] if data["sigma_eps"].any() else [NO_DIFFERENCING_NOISE]
+        if broken := int(second["overshoot"].sum()):
+            risk, ceiling = apart(second["risk"].max(), self._policy.tau_prule)
+            text = (
+                f"For {counted(broken, 'setting')}, this n breaks scenario II: in a cell of two units the risk reaches "
+                f"{risk}, and its ceiling is {ceiling}. Commit the n that meets both."
+            )
+            notices.append(Notice(text, "danger"))
+        if hopeless := int((data["n_max"].isna() | second["n_max_both"].isna()).sum()):
+            notices.append(Notice(f"For {counted(hopeless, 'setting')}, no n meets both. Raise sigma_nu.", "info"))
+        varying = [name for name in _SETTINGS if data[name].nunique() > 1]
+        shown = data[["sigma_nu", *varying, "n_max"]].assign(
+            **second[["risk", "n_max_both"]], loss=data["EZ_rho1"] / 100
+        )
+        formats = dict.fromkeys(("risk", "loss", "beta", "target"), percent)
         return Card(
             "Largest admissible n",
-            "Up to n_max, the worst-case risk stays under its ceiling. The largest such n loses least.",
-            facts={name: f"{value:.4g}" for name, value in self._constant.items()},
+            "Up to this n, the worst-case risk in scenario I stays under its ceiling. The largest such n loses least.",
+            facts={
+                heading: formats.get(name, digits)(data[name].iloc[0])
+                for name, heading in _SETTINGS.items()
+                if name not in varying
+            },
             notices=notices,
-            tables=[Table("Frontier, with losses in percent", self.data.drop(columns=list(self._constant)))],
-            footnote="Only scenario I is checked here. commit_dominance checks all three.",
+            tables=[Table("Frontier", shown, headings=_SETTINGS | _HEADINGS, formats=formats)],
         )
 
 
@@ -62,7 +105,7 @@ def suggest_n(
     level: float = 0.95,
     rho: Any = None,
 ) -> Frontier:
-    """Find the largest `n` whose worst-case scenario I risk meets the ceiling.
+    """Find the largest `n` whose worst-case scenario I risk meets the ceiling, and say if it breaks scenario II.
 
     Parameters
     ----------
@@ -93,7 +136,7 @@ def suggest_n(
         sigma_epses,
         checks.numbers("sigma_nu", np.arange(1, 11) / 20 if sigma_nu is None else sigma_nu, **NOISE),
     ]
-    levels, (smallest, largest) = rho_levels(rho), checks.interval("n_range", n_range, **NOISE)
+    levels, ends = rho_levels(rho), checks.interval("n_range", n_range, **NOISE)
     size = np.prod([len(axis) for axis in axes], dtype=float) * len(levels)
     checks.within_limit("grid rows", size, MAX_GRID_ROWS, "Use fewer candidates.")
     taus, betas, epses, nus = (axis.ravel() for axis in np.meshgrid(*axes, indexing="ij"))
@@ -103,20 +146,23 @@ def suggest_n(
         return np.asarray(risk_dominance(rho, nus[:, None], epses[:, None], n[:, None], betas[:, None]).max(axis=1))
 
     contenders = _able_to_reach(levels, betas.max(), target.min())
-    ends = np.full(len(nus), np.log(smallest)), np.full(len(nus), np.log(largest))
-    root = crossing(lambda log_n: worst(np.exp(log_n), contenders) - target, *ends)
-    n = np.select([root == ends[0], root == ends[1]], [smallest, largest], np.exp(root))
-    if integer:
-        n = np.maximum(np.floor(n), np.ceil(smallest))
+    n = _largest_n(lambda n: worst(n, contenders) - target, len(nus), ends, integer)
     risk = worst(n, levels)
     columns = {"sigma_nu": nus, "sigma_eps": epses, "beta": betas, "tau": taus, "target": target}
-    columns |= {"n_max": np.where(risk <= target + 1e-9, n, np.nan), "risk_at_n_max": risk}
+    columns |= {"n_max": np.where(risk <= target + ROUNDING, n, np.nan), "risk_at_n_max": risk}
     at = np.stack([np.ones(len(nus)), 1 - betas])
     for name, loss in (("EZ", loss_expectation(at, nus, epses, n)), ("CI", loss_ci(at, nus, epses, n, level))):
         columns |= {f"{name}_rho1": 100 * loss[0], f"{name}_rho_dom": 100 * loss[1]}
-    settings = ("sigma_eps", "beta", "tau", "target")
-    constant = {name: float(columns[name][0]) for name in settings if not np.ptp(columns[name])}
-    return Frontier(pd.DataFrame(columns), constant, int(np.isnan(columns["n_max"]).sum()))
+    return Frontier(pd.DataFrame(columns), policy, ends, integer)
+
+
+def _largest_n(excess: Callable[[Floats], Floats], count: int, n_range: tuple[float, float], integer: bool) -> Floats:
+    """Where each of `count` risks reaches its ceiling, or the nearer end of the range."""
+    smallest, largest = n_range
+    ends = np.full(count, np.log(smallest)), np.full(count, np.log(largest))
+    root = crossing(lambda log_n: excess(np.exp(log_n)), *ends)
+    n = np.select([root == ends[0], root == ends[1]], [smallest, largest], np.exp(root))
+    return np.maximum(np.floor(n), np.ceil(smallest)) if integer else n
 
 
 def _able_to_reach(rho: Floats, beta: float, target: float) -> Floats:

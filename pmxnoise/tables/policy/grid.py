@@ -165,8 +165,6 @@ class DominanceGrid(Shown):
         """How many combinations of the candidates there are."""
         return len(self.sigma_nu) * len(self.sigma_eps) * len(self.n) * sum(map(len, self.betas.values()))
 
-    _thinned, _n_settings, _losses = thinned, n_settings, losses
-
     def _card(self) -> Card:
         corners = self.thinned(sigma_nu=2, sigma_eps=2, n=2, beta=2).summary()
         facts = {name: series(getattr(self, name)) for name in ("sigma_nu", "n", "sigma_eps")}
@@ -178,7 +176,7 @@ class DominanceGrid(Shown):
             facts,
             notices=[] if self.sigma_eps.any() else [NO_DIFFERENCING_NOISE],
             figures=[self.plot],
-            tables=[Table("The corners, with losses in percent", corners.round(4), 8)],
+            tables=[_corner_table(corners)],
             footnote="summary() has every setting, and explore() the other plots.",
         )
 
@@ -215,6 +213,15 @@ class Kept:
         if (absent := ~np.isclose(nearest, asked, rtol=5e-4, atol=0)).any():
             raise InputError(f"The grid has no {name} = {asked[absent][0]:g}. It has {series(present)}.")
         return np.unique(nearest)
+
+
+def _corner_table(corners: pd.DataFrame) -> Table:
+    shares = {"beta": "A guess within", "risk_max": "Worst-case risk", "EZ_max": "Largest mean loss"}
+    settings = [name for name in ("scenario", "sigma_nu", "sigma_eps", "n") if name in corners]
+    varying = [name for name in settings if corners[name].nunique() > 1]
+    shown = corners.assign(EZ_max=corners["EZ_max"] / 100)[[*varying, *shares]]
+    headings = {"scenario": "Scenario", **shares}
+    return Table("The corners of the grid", shown, 8, headings=headings, formats=dict.fromkeys(shares, percent))
 
 
 def calib_dominance(

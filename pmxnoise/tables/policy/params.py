@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from pmxnoise import checks
-from pmxnoise.display import Card, Notice, Shown, Table, digits, percent
+from pmxnoise.display import Card, Notice, Shown, Table, apart, digits, percent
 from pmxnoise.errors import InputError, warn
 from pmxnoise.files.documents import Format
 from pmxnoise.saving import Location
@@ -183,22 +183,15 @@ class Params(Shown):
         """A sentence for each ceiling that is exceeded."""
         return [
             Notice(
-                f"{SCENARIO_NAMES[case['scenario']]}: the worst-case risk is {percent(case['risk'])}, "
-                f"above its ceiling of {percent(case['tau'])}. "
+                "{}: the worst-case risk is {}, above its ceiling of {}. ".format(
+                    SCENARIO_NAMES[case["scenario"]], *apart(case["risk"], case["tau"])
+                )
                 + ("Raise sigma_eps." if case["scenario"] == "diff" else "Raise sigma_nu or lower n."),
                 "danger",
             )
             for case in self.worst_cases(rho)
             if case["overshoot"]
         ]
-
-    _worst_cases, _overshoot_notices = worst_cases, overshoot_notices
-
-    def _noise(self) -> tuple[float, float, float]:
-        return self.noise
-
-    def _loss_text(self) -> str:
-        return self.loss_text()
 
     def _next_step(self) -> str:
         if self.sigma_eps is None:

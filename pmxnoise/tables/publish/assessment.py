@@ -1,57 +1,55 @@
 """What the noise did to a table, beside what was promised. Everything here is confidential."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from pmxnoise import checks
 from pmxnoise.columns import as_text
-from pmxnoise.display import Card, Notice, Shown, Table, counted, percent
-from pmxnoise.numerics import Floats, Ints
-from pmxnoise.tables.policy.loss import loss_expectation
-from pmxnoise.tables.policy.params import Params
-from pmxnoise.tables.policy.risk import risk_prule
+from pmxnoise.display import Card, Notice, Shown, Table, apart, counted, percent
+from pmxnoise.errors import InputError
+from pmxnoise.numerics import Floats, Ints, Mask
+from pmxnoise.tables.policy.params import ROUNDING, Params
 
-_HEADINGS = {
-    "n_cells": "cells",
-    "mean_abs_dev": "mean",
-    "median_abs_dev": "median",
-    "q90_abs_dev": "q90",
-    "max_abs_dev": "max",
-    "rmse_rel": "RMS",
-    "theo_mean_abs": "theory",
-    "observed_pct": "observed hits (%)",
-    "theo_mean": "mean risk in theory",
-    "theo_max": "worst risk in theory",
+SCENARIOS = ("I", "II", "linked")
+_LOSSES = {
+    "mean_abs_dev": "Mean loss",
+    "theo_mean_abs": "Expected mean",
+    "median_abs_dev": "Median",
+    "q90_abs_dev": "90th percentile",
+    "max_abs_dev": "Largest",
 }
-_PROBE_CELLS = 10_000
+_RISKS = {"observed": "Hits", "theo_mean": "Expected hits", "theo_max": "Worst cell's risk", "ceiling": "Ceiling"}
+_EXPOSURES = {"rho": "Largest unit's share", "risk_direct": "Risk as published", "risk_linked": "Risk of best attack"}
+_COUNTS = {"group": "Group", "n_cells": "Cells"}
+_SHARED_DRAWS = Notice(
+    "Many of these cells have the same contributors, who bring the same draws. With fewer independent draws, what is "
+    "observed can be far from what is expected.",
+    "info",
+)
 
 
-@dataclass(frozen=True)
-class Outcome:
-    """One entry per cell. `rho`, `rho2` and `noisy` are NaN for a withheld cell. Cells with one key have one `draw`."""
+class Deviations(NamedTuple):
+    """For some rows of a table: the dominance, the relative deviation, and the mean loss that theory expects."""
 
-    total: Floats
+    rows: Ints
     rho: Floats
-    rho2: Floats | None
-    noisy: Floats
-    draw: Floats
+    deviation: Floats
+    expected: Floats
 
-    @property
-    def published(self) -> Ints:
-        return np.flatnonzero(~np.isnan(self.rho))
 
-    def deviation(self, rows: Ints) -> Floats:
-        """The relative deviation Z, before flooring and rounding."""
-        return (self.noisy[rows] - self.total[rows]) / self.total[rows]
+class Attack(NamedTuple):
+    """For some rows of a table: whether the guess hit, and the chance that it would."""
 
-    def shares_draws(self, rows: Ints) -> bool:
-        """Whether so many of these cells share a draw that their averages are unsteady."""
-        probe = self.draw[rows[:_PROBE_CELLS]]
-        return len(np.unique(probe)) < 0.9 * len(probe)
+    scenario: str
+    beta: float
+    tau: float
+    rows: Ints
+    hit: Mask
+    risk: Floats
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -67,76 +65,96 @@ class Assessment(Shown):
     """
 
     data: pd.DataFrame
-    _title: str
-    _lead: str
-    _shares_draws: bool
+    _summary: Card
     cells: pd.DataFrame | None = None
 
     def _card(self) -> Card:
-        shown = self.data.rename(columns=lambda name: _HEADINGS.get(name, name.replace("pct_above_", "% over ")))
-        tables = [Table("By group", shown)]
-        if self.cells is not None and len(self.cells):
-            tables.append(Table("Most exposed cells", self.cells, 6))
-        shared = "Many of these cells have the same contributors, and so the same draw. With fewer independent draws, "
-        notices = [Notice(f"{shared}what is observed can be far from theory.", "info")] * self._shares_draws
-        return Card(self._title, self._lead, notices=notices, tables=tables, confidential=True)
+        if self.cells is None or self.cells.empty:
+            return self._summary
+        headings, formats = _EXPOSURES | {"observed": "Hit"}, dict.fromkeys(_EXPOSURES, percent)
+        exposed = Table("Most exposed cells", self.cells, 6, headings=headings, formats=formats)
+        return replace(self._summary, tables=[*self._summary.tables, exposed])
 
 
-def utility(outcome: Outcome, params: Params, by: list[pd.Series], thresholds: Any) -> Assessment:
+def rule(params: Params, scenario: str, beta: float | None) -> tuple[float, float]:
+    """The `beta` to assess, and the scenario's ceiling."""
+    policy = params.policy["prule" if scenario == "II" else "dominance"]
+    return policy["beta"] if beta is None else checks.number("beta", beta, above=0, below=1), policy["tau"]
+
+
+def groups(confidential: pd.DataFrame, index: pd.Index, by: Any, purpose: str) -> list[pd.Series]:
+    """The columns to group by. Users may have added some to `confidential`, such as a band of dominance."""
+    if by is not None and not confidential.index.equals(index):
+        raise InputError("The rows of .confidential were changed, so they no longer match the table.")
+    return [checks.column(confidential, name, purpose) for name in checks.as_list(by)]
+
+
+def utility(deviations: Deviations, by: list[pd.Series], thresholds: Any, shares_draws: bool) -> Assessment:
+    """All in percent, under dominoise's names."""
     limits = checks.numbers("thresholds", thresholds, at_least=0) if checks.as_list(thresholds) else np.zeros(0)
-    rows = outcome.published
-    loss = 100 * np.abs(outcome.deviation(rows))
-    expected = 100 * loss_expectation(outcome.rho[rows], *params.noise)
+    loss, expected = 100 * np.abs(deviations.deviation), 100 * deviations.expected
     exceeding = {f"pct_above_{limit:g}": 100.0 * (loss > limit) for limit in limits}
-    groups = _grouped({"loss": loss, "square": loss**2, "expected": expected, **exceeding}, by, rows)
-    means, quantiles = groups.mean(), groups["loss"].quantile([0.5, 0.9]).to_numpy().reshape(-1, 2)
-    data = pd.DataFrame(
-        {
-            "n_cells": groups.size(),
-            "mean_abs_dev": means["loss"],
-            "median_abs_dev": quantiles[:, 0],
-            "q90_abs_dev": quantiles[:, 1],
-            "max_abs_dev": groups["loss"].max(),
-            "rmse_rel": np.sqrt(means["square"]),
-            "theo_mean_abs": means["expected"],
-            **{name: means[name] for name in exceeding},
-        }
-    )
-    lead = "There is no published cell."
-    if len(rows):
+    grouped = _grouped({"loss": loss, "square": loss**2, "expected": expected, **exceeding}, by, deviations.rows)
+    means, quantiles = grouped.mean(), grouped["loss"].quantile([0.5, 0.9]).to_numpy().reshape(-1, 2)
+    columns = {
+        "n_cells": grouped.size(),
+        "mean_abs_dev": means["loss"],
+        "median_abs_dev": quantiles[:, 0],
+        "q90_abs_dev": quantiles[:, 1],
+        "max_abs_dev": grouped["loss"].max(),
+        "rmse_rel": np.sqrt(means["square"]),
+        "theo_mean_abs": means["expected"],
+        **{name: means[name] for name in exceeding},
+    }
+    data, lead = _labelled(pd.DataFrame(columns)), "There is no published cell."
+    if len(loss):
         observed, theory = percent(loss.mean() / 100), percent(expected.mean() / 100)
         lead = f"Cells moved by {observed} on average, where theory expects {theory}."
-    return Assessment(_labelled(data), "Observed loss, in percent", lead, outcome.shares_draws(rows))
+    tails = {name: f"Over {name.removeprefix('pct_above_')}%" for name in exceeding}
+    tables = [_percentages("Loss", data, _LOSSES, 100)]
+    tables += [_percentages("Share of the cells that moved far", data, tails, 100)] * bool(tails)
+    card = Card("Observed loss", lead, notices=[_SHARED_DRAWS] * shares_draws, tables=tables, confidential=True)
+    return Assessment(data, card)
 
 
-def direct_risk(outcome: Outcome, params: Params, by: list[pd.Series], scenario: str, beta: float) -> Assessment:
-    rows = outcome.published
-    rho = outcome.rho[rows]
-    # A cell without a second contributor has nothing to subtract.
-    known = np.nan_to_num(outcome.rho2[rows]) if scenario == "II" and outcome.rho2 is not None else 0
-    hit = np.abs(1 + outcome.deviation(rows) - known - rho) < beta * rho
-    return risk_report(outcome, hit, risk_prule(rho, known, *params.noise, beta), by, rows, scenario, beta)
-
-
-def risk_report(
-    outcome: Outcome, hit: Any, risk: Floats, by: list[pd.Series], rows: Ints, scenario: str, beta: float
-) -> Assessment:
-    groups = _grouped({"hit": 100.0 * hit, "risk": risk}, by, rows)
-    columns = {"n_cells": groups.size(), "observed_pct": groups["hit"].mean()}
-    columns |= {"theo_mean": groups["risk"].mean(), "theo_max": groups["risk"].max()}
-    kind = "dominated cell" if scenario == "linked" else "published cell"
-    lead = f"There is no {kind}."
-    if len(rows):
+def risk(attack: Attack, by: list[pd.Series], shares_draws: bool, footnote: str = "") -> Assessment:
+    """All as shares."""
+    grouped = _grouped({"hit": 1.0 * attack.hit, "risk": attack.risk}, by, attack.rows)
+    columns = {"scenario": attack.scenario, "beta": attack.beta, "n_cells": grouped.size()}
+    columns |= {"observed": grouped["hit"].mean(), "theo_mean": grouped["risk"].mean()}
+    data = _labelled(pd.DataFrame(columns | {"theo_max": grouped["risk"].max(), "ceiling": attack.tau}))
+    lead, notices = "There is no published cell.", [_SHARED_DRAWS] * shares_draws
+    if len(attack.rows):
         lead = (
-            f"The attack comes within ±{percent(beta)} of the largest contribution in {percent(hit.mean())} of "
-            f"{counted(len(rows), kind)}. The closed form expects {percent(risk.mean())}, "
-            f"and {percent(risk.max())} at worst."
+            f"The {'best ' * (attack.scenario == 'linked')}attack comes within ±{percent(attack.beta)} of the largest "
+            f"contribution in {percent(attack.hit.mean())} of {counted(len(attack.rows), 'cell')}, where theory "
+            f"expects {percent(attack.risk.mean())}."
         )
-    data = _labelled(pd.DataFrame({"scenario": scenario, "beta": beta, **columns}))
-    return Assessment(data, f"Observed risk, scenario {scenario}", lead, outcome.shares_draws(rows))
+        notices.insert(0, _verdict(attack))
+    title = "Risk from all that is published" if attack.scenario == "linked" else f"Risk in scenario {attack.scenario}"
+    tables = [_percentages("Risk", data, _RISKS, 1)]
+    return Assessment(data, Card(title, lead, notices=notices, tables=tables, footnote=footnote, confidential=True))
 
 
-def _grouped(values: Mapping[str, Floats], by: list[pd.Series], rows: Ints) -> Any:
+def as_in_dominoise(risks: Assessment) -> Assessment:
+    """Its frame has the hits in percent, and no ceiling."""
+    data = risks.data.assign(observed=100 * risks.data["observed"]).drop(columns="ceiling")
+    return replace(risks, data=data.rename(columns={"observed": "observed_pct"}))
+
+
+def _verdict(attack: Attack) -> Notice:
+    worst, ceiling = apart(attack.risk.max(), attack.tau)
+    if over := int((attack.risk > attack.tau + ROUNDING).sum()):
+        return Notice(f"The risk is over its ceiling of {ceiling} in {counted(over, 'cell')}, up to {worst}.", "danger")
+    return Notice(f"No cell is over the ceiling of {ceiling}. The most exposed is at {worst}.", "good")
+
+
+def _percentages(caption: str, data: pd.DataFrame, headings: Mapping[str, str], whole: float) -> Table:
+    formats = dict.fromkeys(headings, lambda value: percent(value / whole))
+    return Table(caption, data[[*_COUNTS, *headings]], headings={**_COUNTS, **headings}, formats=formats)
+
+
+def _grouped(values: Mapping[str, Any], by: list[pd.Series], rows: Ints) -> Any:
     keys = [column.array.take(rows) for column in by] or [pd.Categorical.from_codes(np.zeros(len(rows), int), ["all"])]
     return pd.DataFrame(values, copy=False).groupby([pd.Series(key) for key in keys], dropna=False, observed=True)
 

@@ -1,8 +1,7 @@
-"""Apply the noise to a table, and hand out only what is safe."""
+"""Noise per cell, as dominoise adds it to a finished table."""
 
 from __future__ import annotations
 
-import json
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -12,27 +11,27 @@ import pandas as pd
 
 from pmxnoise import checks
 from pmxnoise.columns import as_numbers, numeric_column
-from pmxnoise.display import Card, Notice, Shown, counted
+from pmxnoise.display import Card, Shown, counted
 from pmxnoise.errors import InputError, warn
-from pmxnoise.files.documents import Format
-from pmxnoise.files.writing import export, record_path
-from pmxnoise.numerics import Floats
+from pmxnoise.numerics import Floats, Ints
 from pmxnoise.saving import Location
-from pmxnoise.tables.cells.dimensions import Layout
 from pmxnoise.tables.noise.keys import draws
-from pmxnoise.tables.noise.secret import checked_secret
+from pmxnoise.tables.noise.secret import COMPARED_BITS, Secret, checked_secret, leading_bits
+from pmxnoise.tables.policy.loss import loss_expectation
 from pmxnoise.tables.policy.params import Params
+from pmxnoise.tables.policy.risk import risk_prule
 from pmxnoise.tables.publish import assessment
-from pmxnoise.tables.publish.assessment import Assessment, Outcome
-from pmxnoise.tables.publish.linked import linked_risk
+from pmxnoise.tables.publish.assessment import Assessment, Deviations
+from pmxnoise.tables.publish.copies import is_copy
+from pmxnoise.tables.publish.exporting import Exported, Publication
 from pmxnoise.tables.seam import VIEWS
 
 if TYPE_CHECKING:
     from pmxnoise.display.figure import Figure
 
-_RECORD = Format("pmxnoise table record", 1)
 _DERIVED = ("rho", "rho2", "ck_nu", "ck_eps")
 _USUALLY_CONFIDENTIAL = ("x1", "x2", "n_units", "ck", "nu", "eps")
+_PROBE_CELLS = 10_000
 
 
 @dataclass(frozen=True)
@@ -52,7 +51,7 @@ class Settings:
 
 @dataclass(frozen=True, repr=False, eq=False)
 class PerturbedTable(Shown):
-    """A table with its noise.
+    """The result of `perturb`: a finished table with its noise.
 
     Attributes
     ----------
@@ -64,11 +63,14 @@ class PerturbedTable(Shown):
     """
 
     _frame: pd.DataFrame
-    _outcome: Outcome
+    _noisy: Floats
+    _secret: Secret | None
     params: Params
     settings: Settings
-    n_withheld: int
-    _layout: Layout | None = None
+
+    @property
+    def n_withheld(self) -> int:
+        return int((~(self._noisy > 0)).sum())
 
     @cached_property
     def confidential(self) -> pd.DataFrame:
@@ -77,79 +79,92 @@ class PerturbedTable(Shown):
     def publish(self, keep: Any = None, digits: int | None = 4) -> pd.DataFrame:
         """A frame that is safe to hand out: the `keep` columns, ``<total>_pert`` and ``status``.
 
-        Values are floored at zero and rounded to `digits` significant digits (None keeps all). A table from
-        `tabulate` keeps its dimensions by itself.
+        Values are rounded to `digits` significant digits (None keeps all). A cell is withheld if the noise cannot
+        protect it, or takes it to zero or below.
         """
-        names = [*(self._layout.columns if self._layout else ()), *checks.as_list(keep)]
-        frame = pd.DataFrame({name: self._safe_column(name).array for name in names}, index=range(len(self._frame)))
-        values = np.maximum(self._outcome.noisy, 0)
+        kept = {name: self._safe_column(name).array for name in checks.as_list(keep)}
+        frame = pd.DataFrame(kept, index=range(len(self._frame)))
+        values = np.where(self._noisy > 0, self._noisy, np.nan)
         if digits is not None:
             values = _rounded(values, checks.whole("digits", digits, at_least=1, at_most=17))
         frame[f"{self.settings.total}_pert"] = values
         frame["status"] = pd.array(["published", "withheld"], dtype="str").take(np.isnan(values).astype(int))
         return frame
 
-    def export(self, path: Location, keep: Any = None, digits: int | None = 4) -> None:
-        """Write `publish` as ``.csv``, ``.xlsx`` or ``.parquet``, with its settings in that name plus ``.json``."""
-        frame = self.publish(keep, digits)
-        record = {**self.params.document(), "settings": asdict(self.settings), "digits": digits}
-        if _other_draws(record_path(path), record):
-            warn(
-                f"{path} was exported before with the same {'secret' if self.settings.secret_fingerprint else 'keys'} "
-                "and other settings. If both versions get out, they can be combined to remove noise."
+    def export(
+        self, path: Location, keep: Any = None, digits: int | None = 4, *, overwrite: bool = False, force: bool = False
+    ) -> None:
+        """Write `publish` as ``.csv``, ``.xlsx`` or ``.parquet``, with its settings in that name plus ``.json``.
+
+        `overwrite` and `force` are as for `AdditiveTable.export`.
+        """
+        settings = self.settings
+        exported = Exported(str(settings.total), settings.indicator)
+        if self._secret is not None:
+            totals, keys = (
+                np.sort(leading_bits(np.nan_to_num(as_numbers(self._frame[name])), COMPARED_BITS))
+                for name in (settings.total, settings.ck_var)
             )
-        export(frame, path, _RECORD.dumps(record))
+            recipe = f"{settings.operation}|{settings.key_digits}"
+            exported = exported._replace(data=self._secret.digest(totals), cells=self._secret.digest(keys, text=recipe))
+        publication = Publication("per cell", self.params, asdict(settings), [exported])
+        publication.export(self.publish(keep, digits), path, {"digits": digits}, overwrite, force)
 
     def assess_utility(self, by: Any = None, thresholds: Any = (5, 10, 20)) -> Assessment:
         """The loss that the cells underwent, in percent, beside what theory expects. It is confidential."""
-        return assessment.utility(self._outcome, self.params, self._groups(by), thresholds)
+        return assessment.utility(self._deviations, self._groups(by), thresholds, self._shares_draws)
 
     def assess_risk(self, scenario: str = "I", beta: float | None = None, by: Any = None) -> Assessment:
         """How often an attack would have succeeded, beside the closed form. It is confidential.
 
-        The scenario is ``"I"``, ``"II"`` (which needs `x2`) or, for a table from `tabulate`, ``"linked"``: a margin
-        minus the cell's siblings.
+        The scenario is ``"I"`` or ``"II"``, which needs `x2`.
         """
-        checks.choice("scenario", scenario, ("I", "II", "linked"))
-        usual = self.params.beta_prule if scenario == "II" else self.params.beta_dominance
-        beta = usual if beta is None else checks.number("beta", beta, above=0, below=1)
+        if checks.choice("scenario", scenario, assessment.SCENARIOS) == "linked":
+            raise InputError("The linked risk needs to know the margins, so it needs a table from tabulate().")
         if scenario == "II" and self.settings.x2 is None:
             raise InputError("Scenario II needs the second largest contribution: give x2 to perturb().")
-        if scenario != "linked":
-            return assessment.direct_risk(self._outcome, self.params, self._groups(by), scenario, beta)
-        if self._layout is None:
-            raise InputError("The linked risk needs to know the margins, so it needs a table from tabulate().")
-        return linked_risk(self._frame, self._outcome, self._layout, self.params, self._groups(by), beta)
+        beta, tau = assessment.rule(self.params, scenario, beta)
+        rows, rho, deviation, _ = self._deviations
+        # A cell without a second contributor has nothing to subtract.
+        known = np.nan_to_num(self._frame["rho2"].to_numpy()[rows]) if scenario == "II" else 0
+        hit, risk = np.abs(1 + deviation - known - rho) < beta * rho, risk_prule(rho, known, *self.params.noise, beta)
+        attack = assessment.Attack(scenario, beta, tau, rows, hit, risk)
+        return assessment.as_in_dominoise(assessment.risk(attack, self._groups(by), self._shares_draws))
 
     def plot_impact(
         self, level: float = 0.95, colour_by: str | None = None, alpha: float = 0.35, n_grid: int = 200
     ) -> Figure:
         """Each cell's deviation against its dominance, inside the envelope that was promised. It is confidential."""
-        colours = None if colour_by is None else checks.column(self.confidential, colour_by, "colour_by")
-        return VIEWS.figure("impact", self._outcome, self.params, level, colours, alpha, n_grid)
+        colours = None if colour_by is None else self._groups(colour_by, "colour_by")[0]
+        return VIEWS.figure("impact", self._deviations, self.params, "promised", level, colours, alpha, n_grid)
 
-    def _groups(self, by: Any) -> list[pd.Series]:
-        """Columns may have been added to `confidential`, such as a band of dominance."""
-        if by is not None and not self.confidential.index.equals(self._frame.index):
-            raise InputError("The rows of .confidential were changed, so they no longer match the table.")
-        return [checks.column(self.confidential, name, "by") for name in checks.as_list(by)]
+    @cached_property
+    def _protected(self) -> Ints:
+        return np.flatnonzero(~np.isnan(self._noisy))
+
+    @cached_property
+    def _deviations(self) -> Deviations:
+        """The relative deviation Z of each protected cell, before rounding."""
+        rows = self._protected
+        total, rho = as_numbers(self._frame[self.settings.total])[rows], self._frame["rho"].to_numpy()[rows]
+        return Deviations(rows, rho, (self._noisy[rows] - total) / total, loss_expectation(rho, *self.params.noise))
+
+    @property
+    def _shares_draws(self) -> bool:
+        """Whether so many cells share a draw that their averages are unsteady."""
+        probe = self._frame["ck_nu"].to_numpy()[self._protected[:_PROBE_CELLS]]
+        return len(np.unique(probe)) < 0.9 * len(probe)
+
+    def _groups(self, by: Any, purpose: str = "by") -> list[pd.Series]:
+        return assessment.groups(self.confidential, self._frame.index, by, purpose)
 
     def _safe_column(self, name: str) -> pd.Series:
         settings = self.settings
         cells = checks.column(self._frame, name, "keep")
         if name in ("status", f"{settings.total}_pert"):
             raise InputError(f"publish() writes its own column {name!r}. Leave it out of keep, or rename yours.")
-        if self._layout is not None and name in self._layout.columns:
-            return cells
         hidden = [n for n in (settings.total, settings.x1, settings.x2, settings.ck_var, *_DERIVED) if n in self._frame]
-        is_copy = (
-            cells.dtype.kind in "iuf"
-            and len(cells)
-            and any(
-                np.array_equal(as_numbers(cells), as_numbers(self._frame[other]), equal_nan=True) for other in hidden
-            )
-        )
-        if name in (*hidden, *_USUALLY_CONFIDENTIAL) or is_copy:
+        if name in (*hidden, *_USUALLY_CONFIDENTIAL) or is_copy(cells, [self._frame[other] for other in hidden]):
             raise InputError(
                 f"The column {name!r} is confidential, or a copy of one that is, so it cannot be published."
             )
@@ -164,14 +179,11 @@ class PerturbedTable(Shown):
             + ", keys reduced" * settings.reduce_key,
             "Secret": f"fingerprint {settings.secret_fingerprint}" if settings.secret_fingerprint else "none",
         }
-        notices = params.overshoot_notices()
-        if self._layout is not None:
-            notices.append(Notice('The promised risk is per cell. See assess_risk("linked") for margins.', "info"))
         return Card(
             f"Perturbed table of {settings.total}",
             f"{counted(len(self._frame) - self.n_withheld, 'cell')} published and {self.n_withheld:,} withheld.",
             facts,
-            notices,
+            params.overshoot_notices(),
             tables=[params.risk_table()],
             footnote="No cell's value is shown here. publish() gives the frame to hand out.",
         )
@@ -198,7 +210,7 @@ def perturb(
     Parameters
     ----------
     data : DataFrame
-        One row per cell.
+        One row per cell. Polars and Arrow tables work too.
     total, x1, ck_var : str
         The columns of the total, its largest contribution and the cell key.
     params : Params
@@ -219,7 +231,7 @@ def perturb(
     0      N          ...  published
     1      S          ...  published
     """
-    checks.instance("data", data, pd.DataFrame)
+    data = checks.frame("data", data)
     n = checks.instance("params", params, Params).noise[2]
     totals, largest = numeric_column(data, total, "total"), numeric_column(data, x1, "x1")
     second = None if x2 is None else numeric_column(data, x2, "x2")
@@ -243,10 +255,10 @@ def perturb(
             f"publish() will withhold {counted(withheld, 'cell')}: this noise protects only a positive total whose "
             "largest contribution is positive and no larger than it."
         )
-    fingerprint = None if secret is None else checked_secret(secret).fingerprint
+    kept = None if secret is None else checked_secret(secret)
+    fingerprint = None if kept is None else kept.fingerprint
     settings = Settings(total, x1, x2, ck_var, indicator, operation, bool(reduce_key), int(key_digits), fingerprint)
-    outcome = Outcome(totals, rho, rho2, noisy, drawn["ck_nu"].to_numpy())
-    return PerturbedTable(frame, outcome, params, settings, withheld)
+    return PerturbedTable(frame, noisy, kept, params, settings)
 
 
 def _reduced(keys: Floats) -> Floats:
@@ -264,18 +276,3 @@ def _rounded(values: Floats, significant: int) -> Floats:
     # Only powers of ten from 1 upwards are exact, so scale up and down separately.
     up, down = 10 ** np.clip(places, 0, 300), 10 ** np.maximum(-places, 0)
     return np.asarray(np.round(values * up / down) * down / up)
-
-
-def _other_draws(earlier_record: Any, record: dict[str, Any]) -> bool:
-    """Whether an earlier export had the same secret and other settings."""
-
-    def recipe(document: dict[str, Any]) -> tuple[Any, ...]:
-        noise = [f"{document['params'][name]:.5e}" for name in ("sigma_nu", "sigma_eps", "n")]
-        hashed = [document["settings"][name] for name in ("indicator", "operation", "key_digits")]
-        return document["settings"]["secret_fingerprint"], noise, hashed
-
-    try:
-        before, now = recipe(json.loads(earlier_record.read_bytes())), recipe(record)
-    except (OSError, ValueError, KeyError, TypeError):
-        return False
-    return bool(before[0] == now[0] and before != now)

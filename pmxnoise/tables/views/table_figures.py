@@ -9,7 +9,7 @@ from pmxnoise.display import percent
 from pmxnoise.display.figure import Figure
 from pmxnoise.tables.policy.loss import loss_ci, loss_expectation
 from pmxnoise.tables.policy.params import Params
-from pmxnoise.tables.publish.assessment import Outcome
+from pmxnoise.tables.publish.assessment import Deviations
 from pmxnoise.tables.seam import VIEWS
 from pmxnoise.tables.views import table_layouts
 
@@ -20,7 +20,13 @@ _BANDS = 20
 
 @VIEWS.register
 def impact(
-    outcome: Outcome, params: Params, level: float, colours: pd.Series | None, alpha: float, n_grid: int
+    deviations: Deviations,
+    params: Params,
+    promise: str,
+    level: float,
+    colours: pd.Series | None,
+    alpha: float,
+    n_grid: int,
 ) -> Figure:
     """A sample of the cells as points, and all of them in the observed means."""
     grid = np.linspace(0, 1, checks.whole("n_grid", n_grid, at_least=2, at_most=1000))
@@ -28,8 +34,7 @@ def impact(
     reach, mean = loss_ci(grid, *params.noise, level), loss_expectation(grid, *params.noise)
     envelope = pd.DataFrame({"rho": grid, "low": -reach, "high": reach, "above": mean, "below": -mean})
 
-    rows = outcome.published
-    rho, deviation = outcome.rho[rows], outcome.deviation(rows)
+    rows, rho, deviation, _ = deviations
     band = np.minimum(rho * _BANDS, _BANDS - 1).astype(int)
     count, rho_sum, loss_sum = (np.bincount(band, values) for values in (None, rho, np.abs(deviation)))
     filled = count >= 10
@@ -49,6 +54,6 @@ def impact(
             "alpha": checks.number("alpha", alpha, above=0, at_most=1),
             "colour_title": None if colours is None else str(colours.name),
         },
-        f"{sampled}Band: the promised {percent(level)}. Lines: the promised mean. Diamonds: the observed mean.",
+        f"{sampled}Band: the {promise} {percent(level)}. Lines: the {promise} mean. Diamonds: the observed mean.",
         confidential=True,
     )

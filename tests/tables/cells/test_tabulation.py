@@ -5,11 +5,14 @@ from itertools import product
 
 import numpy as np
 import pandas as pd
+import polars
+import pyarrow
 import pytest
 from support import PARAMS, ROOT, SECRET, everything_shown, outside_file
 
 from pmxnoise import InputError, PmxnoiseWarning, datasets, tables
-from pmxnoise.tables.cells import aggregation, tabulation
+from pmxnoise.tables.cells import contributions
+from pmxnoise.tables.publish import tabulation
 
 BY = [["section", "division"], "region"]
 
@@ -47,7 +50,7 @@ def test_an_ordered_category_keeps_its_order_and_its_noise():
 
 @pytest.mark.parametrize("seed", range(8))
 def test_against_brute_force(seed, monkeypatch):
-    monkeypatch.setattr(aggregation, "_BATCH_RECORDS", 30 if seed < 4 else 1000)
+    monkeypatch.setattr(contributions, "_BATCH", 30 if seed < 4 else 1000)
     data = register(seed, signed=seed % 2)
     parts = defaultdict(lambda: defaultdict(list))
     for row in data.fillna("?").itertuples():
@@ -66,7 +69,7 @@ def test_against_brute_force(seed, monkeypatch):
 
 
 def test_published_values_depend_on_the_contributions_alone(monkeypatch):
-    monkeypatch.setattr(aggregation, "_BATCH_RECORDS", 500)
+    monkeypatch.setattr(contributions, "_BATCH", 500)
     data = register(1, 3000)
     base = published(data)
     cancelling = data[:4].assign(firm=-1, section=0, division=0, region="N", y=[0.1, 0.2, -0.1, -0.2])
@@ -76,19 +79,20 @@ def test_published_values_depend_on_the_contributions_alone(monkeypatch):
         data.astype({"firm": str, "region": "category"}),
         data.assign(firm=[[firm, float(firm), f" {firm}"][row % 3] for row, firm in enumerate(data.firm)]),
         pd.concat([data, data.assign(firm=data.firm + 10**6, y=0), cancelling]),
+        polars.from_pandas(data),
+        pyarrow.table(data),
     ):
         pd.testing.assert_frame_equal(published(variant), base, check_exact=True)
-    by_region = published(data, by="region")
-    assert by_region.y_pert.tolist() == base.query("section == 'Total'").y_pert.tolist()
-    north = published(data.query("region == 'N'"), by="division")
-    assert north.y_pert.tolist()[:-1] == base.query("region == 'N' and division != 'Total'").y_pert.tolist()
     assert not (published(data, secret=tables.new_secret()).y_pert == base.y_pert).any()
     assert not (published(data, indicator="other").y_pert == base.y_pert).any()
 
 
 def test_other_parameters_give_other_draws():
     cells = tabulated(register(1))
-    first, second = (cells.perturb(params).confidential for params in (PARAMS, PARAMS.commit_dominance(0.5, 4)))
+    first, second = (
+        tables.perturb(cells.confidential, "y", "x1", "ck", params, secret=SECRET).confidential
+        for params in (PARAMS, PARAMS.commit_dominance(0.5, 4))
+    )
     assert not (first.ck_nu == second.ck_nu).any()
 
 
@@ -126,7 +130,7 @@ def test_missing_values_are_counted():
 
 
 def test_no_records():
-    assert published(register(1)[:0]).empty and published(register(1).assign(y=0)).empty
+    assert published(register(1)[:0]).empty and set(published(register(1).assign(y=0)).y_pert) == {0}
     assert tabulated(register(1)[:0]).perturb(PARAMS).assess_risk("linked").data.empty
 
 
@@ -180,29 +184,10 @@ def test_long_work_shows_progress(monkeypatch, capsys):
     assert "Tabulating" in capsys.readouterr().err
 
 
-@pytest.mark.parametrize(
-    "records",
-    [
-        {"firm": [1, 2, 3, 4, 5], "region": list("NSSSS"), "y": [100, 60, 60, 60, 60]},
-        {"firm": [1, 1, 1], "region": list("NSE"), "y": [100, 100, 40]},
-    ],
-    ids=["independent draws", "shared draws"],
-)
-def test_the_linked_risk_matches_the_attack_over_many_draws(records):
-    copies = pd.concat(pd.DataFrame(records).assign(copy=n).eval("firm = firm + 10 * copy") for n in range(2000))
-    table = tabulated(copies, ["copy", "region"]).perturb(PARAMS)
-    noisy = table.confidential.pivot(index="copy", columns="region", values="y_pert").drop("Total")
-    estimate = noisy.Total - noisy.drop(columns=["Total", "N"]).sum(axis=1)
-    cells = table.assess_risk("linked").cells.query("region == 'N'").set_index("copy")
-    assert cells.observed.to_dict() == ((estimate - 100).abs() < 20).to_dict()
-    assert cells.risk_linked.mean() == pytest.approx(cells.observed.mean(), abs=0.035)
-
-
 def test_airline_miles():
     flights = datasets.airline_miles()
     cells = tables.tabulate(flights, [["time_zone", "destination"], "origin"], "miles", "carrier", SECRET)
     assert cells.confidential.iloc[-1].tolist()[:4] == ["Total", "Total", "Total", flights.miles.sum()]
-    assert cells.perturb(PARAMS).assess_risk("linked").data.theo_max.item() > PARAMS.risks.risk[0]
 
 
 def test_us_utilities():

@@ -5,12 +5,13 @@ import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
-from support import DATA, PARAMS, SECRET, assert_matches, everything_shown, reference
+from support import DATA, PARAMS, assert_matches, everything_shown, reference
 
 from pmxnoise import FileError, InputError, PmxnoiseWarning, tables
 
 EXPECTED = reference("perturb")
 INPUT = EXPECTED.iloc[:, :5]
+SECRET = "d41f7a09c3be6258e97a0b4c1d83f625b0c9e7143a5d8f26c70e9b3158a4d6f2"
 
 
 def perturbed(data=INPUT, params=PARAMS, **options):
@@ -59,14 +60,16 @@ def test_what_the_noise_cannot_protect_is_withheld():
     assert table.assess_risk().data.n_cells.item() == 1
 
 
-def test_published_values_are_floored_and_rounded():
+def test_published_values_are_rounded_and_never_a_false_zero():
     rng = np.random.default_rng(1)
     totals = 10 ** rng.uniform(-6, 14, 3000)
     table = perturbed(pd.DataFrame({"turnover": totals, "x1": totals, "ck": rng.random(3000)}), x2=None)
     raw = table.confidential.turnover_pert
     assert (raw < 0).any()
-    assert table.publish().turnover_pert.tolist() == [float(f"{max(value, 0):.4g}") for value in raw]
-    assert table.publish(digits=None).turnover_pert.equals(raw.clip(lower=0))
+    published = table.publish()
+    assert published.turnover_pert.dropna().tolist() == [float(f"{value:.4g}") for value in raw[raw > 0]]
+    assert (published.status == "withheld").equals(raw < 0) and table.n_withheld == (raw < 0).sum()
+    assert table.publish(digits=None).turnover_pert.equals(raw.where(raw > 0))
 
 
 @pytest.mark.parametrize("name", ["turnover", "x1", "x2", "ck", "rho", "rho2", "ck_nu", "ck_eps", "copy", "n_units"])
@@ -146,8 +149,13 @@ def test_a_failed_write_leaves_the_earlier_files(tmp_path, monkeypatch):
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
 
 
-def test_exporting_again_under_other_settings_warns(tmp_path):
+def test_exporting_again_under_other_settings(tmp_path):
+    other = PARAMS.commit_dominance(0.5, 4)
     for _ in range(2):
         perturbed(secret=SECRET).export(tmp_path / "table.csv")
-    with pytest.warns(PmxnoiseWarning, match="same secret and other settings"):
-        perturbed(params=PARAMS.commit_dominance(0.5, 4), secret=SECRET).export(tmp_path / "table.csv")
+    with pytest.raises(InputError, match="same data as 'turnover' under other parameters"):
+        perturbed(INPUT[::-1], params=other, secret=SECRET).export(tmp_path / "again.csv")
+    (keyless := tmp_path / "keyless").mkdir()
+    perturbed().export(keyless / "table.csv")
+    with pytest.warns(PmxnoiseWarning, match="same keys and other settings"):
+        perturbed(params=other).export(keyless / "table.csv")

@@ -1,0 +1,152 @@
+"""The chance that an attack on a real cell succeeds, from the noise that its contributions carry.
+
+A contribution x is published as x + |x| clip(s (sqrt(0.6) lasting + sqrt(0.4) own), -0.9, 0.9). An attack hits when the
+cell's noise falls in a window. Averaging many publications removes the own draws at most, so the noise that an attacker
+faces has a variance between that of the lasting part and that of the whole.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import ndtr
+
+from pmxnoise.numerics import Floats, Ints, Mask
+from pmxnoise.tables.cells.aggregation import Variable
+from pmxnoise.tables.cells.contributions import Stakes, sums_by
+from pmxnoise.tables.noise.rounding import rounding_error
+from pmxnoise.tables.policy.params import Params
+from pmxnoise.tables.policy.risk import normal_between
+
+LASTING, OWN, CLIP = 0.6, 0.4, 0.9
+# A normal draw is beyond this many standard deviations once in 100,000 times.
+_RARE = 4.4
+
+
+class Window(NamedTuple):
+    """For each cell, the bounds between which its noise makes a guess hit."""
+
+    low: Floats
+    high: Floats
+
+    @classmethod
+    def of(cls, variable: Variable, scenario: str, beta: float, digits: int | None) -> Window:
+        """The guess is the published total, less x2 in scenario II. The window is widened by what rounding can add."""
+        known = variable.x2 if scenario == "II" else 0
+        largest = np.abs(variable.x1)
+        slack = rounding_error(variable, (1 + beta) * largest + np.abs(known), digits)
+        centre, reach = variable.x1 + known - variable.total, np.where(largest > 0, beta * largest + slack, 0)
+        return cls(centre - reach, centre + reach)
+
+    def take(self, cells: Ints) -> Window:
+        return Window(self.low[cells], self.high[cells])
+
+    @property
+    def distance(self) -> Floats:
+        """How far the noise must go to reach the window: 0 if a guess from the true total would hit."""
+        return np.maximum(np.maximum(self.low, -self.high), 0)
+
+
+class Clipped(NamedTuple):
+    """The stakes whose noise can reach the clip: each one's cell, the clip in the variable's unit, and the variance."""
+
+    cell: Ints
+    limit: Floats
+    variance: Floats
+
+    @classmethod
+    def joined(cls, parts: Iterable[Clipped]) -> Clipped:
+        return cls(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+@dataclass(frozen=True)
+class Spread:
+    """Each cell's noise: the variance of the `whole`, and the `least` that averaging can leave of it."""
+
+    whole: Floats
+    least: Floats
+    clipped: Clipped
+
+    @classmethod
+    def of(cls, stake: Ints, cell: Ints, n_cells: int, size: Floats, scale: Floats, beta: float) -> Spread:
+        """From each contribution's `stake`, `size` and `scale`, and each stake's `cell`."""
+
+        def by_stake(values: Floats) -> Floats:
+            return sums_by(stake, values, len(cell))
+
+        # A unit has one lasting draw, so its contributions add up before squaring.
+        whole = LASTING * by_stake(size * scale) ** 2 + OWN * by_stake((size * scale) ** 2)
+        least = LASTING * by_stake(size * scale * _left_by_the_clip(scale, beta)) ** 2
+        limit = CLIP * by_stake(size)
+        near = np.flatnonzero(limit**2 < _RARE**2 * whole)
+        clipped = Clipped(cell[near], limit[near], whole[near])
+        return cls(sums_by(cell, whole, n_cells), sums_by(cell, least, n_cells), clipped)
+
+    def __add__(self, other: Spread) -> Spread:
+        clipped = Clipped.joined([self.clipped, other.clipped])
+        return Spread(self.whole + other.whole, self.least + other.least, clipped)
+
+    def direct_risk(self, window: Window) -> Floats:
+        """The risk of reading the cell as it is published."""
+        return self._risk(window, np.sqrt(self.whole))
+
+    def best_risk(self, window: Window) -> Floats:
+        """The risk after as much averaging as suits the attacker. Less noise can miss a window that is off centre."""
+        near, far = window.distance, np.maximum(window.high, -window.low)
+        off_centre = (near > 0) & (far > near)
+        near, far = near[off_centre], far[off_centre]
+        likeliest = np.zeros(len(off_centre))
+        likeliest[off_centre] = (far - near) * (far + near) / (2 * np.log1p((far - near) / near))
+        return self._risk(window, np.sqrt(np.clip(likeliest, self.least, self.whole)))
+
+    def _risk(self, window: Window, sd: Floats) -> Floats:
+        """The normal probability, plus that of hitting while one unit's noise stands at its clip."""
+        cell, limit, variance = self.clipped
+        low, high = window.take(cell)
+        others = np.sqrt(np.maximum(self.whole[cell] - variance, 0))
+        hits = normal_between(low - limit, high - limit, others) + normal_between(low + limit, high + limit, others)
+        at_the_clip = sums_by(cell, ndtr(-limit / np.sqrt(variance)) * hits, len(sd))
+        return np.asarray(np.minimum(normal_between(*window, sd) + at_the_clip, 1))
+
+
+@dataclass(frozen=True)
+class Members:
+    """Some cells of one level, and all the stakes in them. A stake's `cell` counts among these cells."""
+
+    cells: Ints
+    stakes: Stakes
+
+    @classmethod
+    def of(cls, variable: Variable, chosen: Mask) -> Iterator[Members]:
+        for level, rows in variable.contributions.rows_within(chosen):
+            stakes, wanted = variable.contributions.stakes(level, rows), chosen[level.cells]
+            place = np.cumsum(wanted) - 1
+            yield cls(level.start + np.flatnonzero(wanted), stakes._replace(cell=place[stakes.cell]))
+
+    def only(self, kept: Mask) -> Members:
+        """The same cells with only some of their stakes."""
+        rows, of_row, unit, cell = self.stakes
+        row_kept, place = kept[of_row], np.cumsum(kept) - 1
+        return Members(self.cells, Stakes(rows[row_kept], place[of_row[row_kept]], unit[kept], cell[kept]))
+
+    def spread(self, variable: Variable, scales: Floats, params: Params) -> Spread:
+        """`scales` has an entry for each of the stakes' rows."""
+        sizes, beta = np.abs(variable.amounts[self.stakes.rows]), max(params.beta_dominance, params.beta_prule)
+        return Spread.of(self.stakes.of_row, self.stakes.cell, len(self.cells), sizes, scales, beta)
+
+
+def rules(params: Params) -> dict[str, tuple[float, float]]:
+    """The `beta` and `tau` of each scenario that real cells are checked against."""
+    return {"I": (params.beta_dominance, params.tau_dominance), "II": (params.beta_prule, params.tau_prule)}
+
+
+def _left_by_the_clip(scale: Floats, beta: float) -> Floats:
+    """The share of the lasting noise that survives averaging: the chance that, at a miss of `beta`, none is clipped."""
+    own = scale * np.sqrt(OWN)
+    near = np.flatnonzero(own * _RARE > CLIP - beta)
+    left = np.ones(len(scale))
+    left[near] = normal_between(-CLIP - beta, CLIP - beta, own[near])
+    return left
