@@ -12,6 +12,7 @@ SAMPLE_ROWS = 200
 Rows = list[list[str]]
 
 _VALUE = re.compile(r"\W*\d[\d\s.,']*(?:[eEdD][+-]?\d+)?\W*")
+_YEARS = f" {' '.join(map(str, range(1900, 2100)))} "
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,7 @@ class Hints:
 def known_header(rows: Rows, known: Collection[str]) -> int | None:
     """The first row with three known names. No row below it has a say."""
     named = (i for i, row in enumerate(rows) if known and len({plain(cell) for cell in row}.intersection(known)) >= 3)
-    return next((i for i in named if not _has_values(rows[i]) and not rows[i][0].startswith("##")), None)
+    return next((i for i in named if not _has_values(rows[i])), None)
 
 
 def plain(name: str) -> str:
@@ -72,27 +73,23 @@ def evident_header(rows: Rows) -> int | None:
     full = [i for i in used if needed <= filled[i]]
     if not full:
         return None
-    start = full[0]
-    # Rows straight above could be a header that leaves a column unnamed. One that shares a name is a merged heading.
-    gap = max((i for i in range(start) if not filled[i]), default=-1)
+    start, gap = full[0], max((i for i in range(full[0]) if not filled[i]), default=-1)
     above = [i for i in used if gap < i < start and not _has_values(rows[i])]
+    # A wide row straight above could be a header that leaves a column unnamed.
     rivals = [i for i in above if 2 * len(filled[i] & needed) >= len(needed)]
     if _has_values(rows[start]):
-        start = rivals[0] if len(rivals) == 1 else -1
-    elif any(set(rows[i]).isdisjoint(filter(None, rows[start])) for i in rivals):
-        return None
-    elif (above and not any(_has_values(rows[i]) for i in full)) or (
-        full[1:] and not filled[start + 1] and not _has_values(rows[full[1]])
-    ):
-        return None
+        start, is_unclear = min(rivals, default=start), len(rivals) != 1
+    else:
+        # A rival that shares a name is only the upper half of a merged heading.
+        has_rival = any(set(rows[i]).isdisjoint(filter(None, rows[start])) for i in rivals)
+        could_be_data = bool(above) and not any(_has_values(rows[i]) for i in full)
+        could_be_title = len(full) > 1 and not filled[start + 1] and not _has_values(rows[full[1]])
+        is_unclear = has_rival or could_be_data or could_be_title
     is_continued = any(below and below.isdisjoint(filled[start]) for below in filled[start + 1 : start + 2])
-    return None if start < 0 or is_continued else start
+    return None if is_unclear or is_continued else start
 
 
 def _has_values(row: list[str]) -> bool:
     """Whether a row holds numbers, other than the successive years that head a wide table."""
     values = [cell.strip() for cell in row if _VALUE.fullmatch(cell)]
-    years = [int(cell) for cell in values if re.fullmatch("(19|20)[0-9][0-9]", cell)]
-    return bool(values) and not (
-        len(values) == len(years) > 1 and years == list(range(years[0], years[0] + len(years)))
-    )
+    return bool(values) and not (len(values) > 1 and f" {' '.join(values)} " in _YEARS)

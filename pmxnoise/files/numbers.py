@@ -78,7 +78,7 @@ class Marks:
         return cells.cast(pa.int64() if is_whole else pa.float64())
 
     def confirm(self) -> None:
-        """Ask about a point that was only assumed, if the file has decimal commas. Among commas, 10,11 may be a list."""
+        """Ask about an assumed point if the file has decimal commas. Among commas, 10,11 may just be a list."""
         if self._assumed and self.decimal_in[","] and self._separator != ",":
             raise self._assumed[min(self._assumed)]
 

@@ -26,11 +26,8 @@ MAX_FILE_BYTES = 4_000_000_000
 
 # Left to choose among all code pages, or by scores that suit prose, the detector misreads short tables, and a misread
 # identifier changes its key. With no sample to score, it takes the first of these that fits every byte.
-_DETECTION: dict[str, Any] = {
-    "cp_isolation": ["utf_8", "utf_16", "cp1252"],
-    "chunk_size": 0,
-    "preemptive_behaviour": False,
-}
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+_DETECTION: dict[str, Any] = {"cp_isolation": _ENCODINGS, "steps": 1, "chunk_size": 0, "preemptive_behaviour": False}
 _STATISTICAL = {
     ".xpt": "xport",
     ".xport": "xport",
@@ -92,7 +89,7 @@ def _named(location: Location) -> Iterator[Path]:
         # Each library has errors of its own, and their text may quote confidential rows.
         cause = f"It is damaged or is not a {path.suffix} file ({type(error).__name__})."
         if isinstance(error, UnicodeError) or "byte sequence" in str(error) or type(error) is LookupError:
-            cause = 'This is not a text file, or it needs another encoding=, such as "cp1250". Other formats need their usual ending.'
+            cause = "This is not a text file, or it needs another encoding=. Other formats need their usual ending."
         cause = str(error) if isinstance(error, PmxnoiseError) else getattr(error, "strerror", None) or cause
         raise FileError(f"{path.name}: {cause}") from None
 
@@ -110,8 +107,8 @@ def _text(path: Path, encoding: str | None) -> str:
     from charset_normalizer import from_bytes
 
     data = _unpacked(path)
-    text = data.decode(encoding) if encoding else str(from_bytes(data, **_DETECTION).best() or "\0")
-    if "\0" in text:
+    found = data.decode(encoding) if encoding else from_bytes(data, **_DETECTION).best()
+    if found is None or "\0" in (text := str(found)):
         raise UnicodeError
     return text.removeprefix("\ufeff").rstrip("\x1a")
 

@@ -20,7 +20,7 @@ _ADDRESS = re.compile(rb'(?:(?<= r=")|(?<= ref=")|(?<=\d:))([A-Z]{1,3})(\d+)(?="
 
 
 def read_workbook(data: bytes, ending: str, hints: Hints) -> Sheet:
-    """The table on the chosen sheet, or on the only one that has a table. A merged cell fills the rows that it spans."""
+    """The table on the chosen sheet, or on the only one that has a table. A merged cell fills all its rows."""
     from python_calamine import CalamineWorkbook
 
     data, numbering = _without_gaps(data) if ending in (".xlsx", ".xlsm") else (data, [])
@@ -31,12 +31,8 @@ def read_workbook(data: bytes, ending: str, hints: Hints) -> Sheet:
     if len(tables) > 1:
         raise FileError(f"Several sheets hold a table: {checks.listing(tables)}. Choose one with sheet=.")
     grid = np.array(sheets[tables[0]].to_python(skip_empty_area=False), object, ndmin=2)
-    spans = [] if ending == ".ods" else sheets[tables[0]].merged_cell_ranges
-    spans = [
-        (top, bottom, left)
-        for (top, left), (bottom, _) in spans
-        if top < min(bottom, len(grid)) and left < grid.shape[1]
-    ]
+    ranges = [] if ending == ".ods" else sheets[tables[0]].merged_cell_ranges
+    spans = [(top, end, left) for (top, left), (end, _) in ranges if top < end and grid[top:, left:].size]
     for top, bottom, left in spans:
         grid[top : bottom + 1, left] = grid[top, left]
     head = [list(map(spelled, row)) for row in grid[: SAMPLE_ROWS + (hints.header or 0)]]
@@ -50,10 +46,13 @@ def read_workbook(data: bytes, ending: str, hints: Hints) -> Sheet:
 
 
 def _typed(cell: Any) -> Any:
-    """A workbook has no integers, and gives a moment at midnight as a date."""
+    """A workbook has no integers, gives a moment at midnight as a date, and 26:00 as a moment in January 1900."""
     if type(cell) is float:
         return int(cell) if cell.is_integer() and abs(cell) < 2**63 else cell
-    return None if type(cell) is str else datetime(cell.year, cell.month, cell.day) if type(cell) is date else cell
+    if isinstance(cell, date):
+        moment = cell if isinstance(cell, datetime) else datetime(cell.year, cell.month, cell.day)
+        return moment - datetime(1899, 12, 31) if (moment.year, moment.month) == (1900, 1) else moment
+    return None if type(cell) is str else cell
 
 
 def _without_gaps(data: bytes) -> tuple[bytes, list[int]]:

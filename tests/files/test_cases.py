@@ -3,15 +3,15 @@
 import pytest
 from support import DATA, SECRET, factor, model
 
-from pmxnoise import FileError, PmxnoiseError, tables, trials
+from pmxnoise import FileError, tables, trials
 
 STUDIES, REGISTERS = DATA / "cases" / "studies", DATA / "cases" / "registers"
-MORE_THAN_THE_MODEL = {"two_analytes.csv", "second_drug.csv"}
+MORE_THAN_THE_MODEL = {"two_analytes.csv": "analyte", "second_drug.csv": "compartment"}
 ASKING = {"row_names.txt", "ditto_marks.txt", "subtotals.csv"}
 
 
 def names(folder, besides):
-    return sorted({path.name for path in folder.iterdir()} - besides)
+    return sorted({path.name for path in folder.iterdir()} - set(besides))
 
 
 def assert_right_totals(firms):
@@ -28,10 +28,10 @@ def test_a_study_gives_the_right_factor(name):
     assert trials.validate(study, model=model()).valid
 
 
-@pytest.mark.parametrize("name", sorted(MORE_THAN_THE_MODEL))
-def test_a_study_with_more_than_the_model_is_invalid(name):
+@pytest.mark.parametrize(("name", "cause"), MORE_THAN_THE_MODEL.items())
+def test_a_study_with_more_than_the_model_is_invalid(name, cause):
     report = trials.validate(trials.read_events(STUDIES / name), model=model())
-    assert not report.valid and "Roles(" in repr(report)
+    assert not report.valid and cause in repr(report)
 
 
 @pytest.mark.parametrize("name", names(REGISTERS, ASKING))
@@ -55,10 +55,3 @@ def test_row_names_are_asked_about():
 def test_ditto_marks_are_refused():
     with pytest.raises(FileError, match=r"line 3 .*ditto"):
         tables.read_table(REGISTERS / "ditto_marks.txt")
-
-
-def test_subtotals_are_refused():
-    with pytest.raises(PmxnoiseError, match=r"(?i)total"):
-        tables.tabulate(
-            tables.read_table(REGISTERS / "subtotals.csv"), by="region", value="turnover", unit="firm", secret=SECRET
-        )

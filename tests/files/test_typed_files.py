@@ -7,6 +7,7 @@ import openpyxl
 import pandas as pd
 import pyreadstat
 import pytest
+import xlsxwriter
 from support import DATA, outside_file
 
 from pmxnoise import FileError, tables, trials
@@ -129,3 +130,13 @@ def test_a_workbook_that_is_only_a_zip_file(tmp_path):
         archive.writestr("a.csv", CLEAN)
     with pytest.raises(FileError, match="damaged"):
         tables.read_table(tmp_path / "a.xlsx")
+
+
+def test_excel_clock_times_go_past_midnight(tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "a.xlsx") as book:
+        sheet, clock = book.add_worksheet(), book.add_format({"num_format": "h:mm"})
+        sheet.write_row(0, 0, ["ID", "DV", "TIME"])
+        for row, hours in enumerate([0, 2, 24, 26, 54], start=1):
+            sheet.write_row(row, 0, [1, 1])
+            sheet.write_number(row, 2, hours / 24, clock)
+    assert trials.read_events(tmp_path / "a.xlsx").TIME.tolist() == [0, 2, 24, 26, 54]

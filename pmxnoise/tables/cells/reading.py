@@ -16,6 +16,8 @@ from pmxnoise.files.sheet import Sheet, as_written
 from pmxnoise.saving import Location
 
 _ACTIVITY = re.compile(r"[09]{1,2}\.[09]{1,2}")
+# Numbers that mean the same to `tabulate` when they are left as text.
+_UNMISTAKABLE = re.compile(r"-?[09]+(?:\.(?:[09]{1,2}|[09]{4,}))?")
 
 
 def read_table(
@@ -76,9 +78,7 @@ def _read_cells(sheet: Sheet, codes: list[str], decimal: str | None) -> pd.DataF
             return as_written(cells)
         column = Shapes(cells, decimal)
         is_typed_text = name in sheet.typed and decimal is None and all(cell is None for cell in sheet.typed[name])
-        if _holds_codes(column) or (
-            is_typed_text and all(re.fullmatch(NUMBER, shape) for shape in column.numeric) and column.numeric
-        ):
+        if _holds_codes(column) or (is_typed_text and _is_plain(column)):
             return as_written(cells)
         numbers = marks.numbers(name, column, column.numeric)
         # A few words among amounts are for `tabulate` to point out. The amounts must not look like words too.
@@ -97,15 +97,18 @@ def _starts_with_words(cells: Any) -> bool:
     return len(cells) > 1000 and bool(pc.all(pc.match_substring_regex(cells[:1000], "^[A-MO-Za-mo-z]")).as_py())
 
 
+def _is_plain(column: Shapes) -> bool:
+    """Whether a spreadsheet would have made numbers of these cells, had they not been entered as text."""
+    return bool(column.numeric) and all(re.fullmatch(NUMBER, shape) for shape in column.numeric)
+
+
 def _holds_codes(column: Shapes) -> bool:
     """Whether reading a column as numbers would lose something."""
     if len(column.currencies) > 1 or any(map(CODE.fullmatch, column.numeric | column.rest)):
         return True
     if column.rest:
-        is_plain = not re.search("[^09.]", "".join(column.numeric)) and not re.search(
-            r"\.[09]{3}", "".join(column.numeric)
-        )
-        return is_plain or pc.sum(column.where(column.rest)).as_py() > pc.sum(column.where(column.numeric)).as_py()
+        words, numbers = (pc.sum(column.where(shapes)).as_py() for shapes in (column.rest, column.numeric))
+        return bool(words >= numbers) or all(map(_UNMISTAKABLE.fullmatch, column.numeric))
     if not column.numeric:
         return column.missing - {""} == {"NA"}
     if not all(map(_ACTIVITY.fullmatch, column.numeric)):
