@@ -1,6 +1,7 @@
 """Epsilon as an exact fraction, so that ten spends of 0.1 make exactly 1."""
 
 import math
+from collections.abc import Sequence
 from fractions import Fraction
 from typing import Any
 
@@ -27,9 +28,16 @@ def spendable(amount: Fraction) -> float:
     return value if Fraction(repr(value)) <= amount else math.nextafter(value, 0)
 
 
-def equal_share(total: Fraction, parts: int) -> float:
-    """One of `parts` equal shares, rounded down until they add up to no more than the total, however they are added."""
-    share = float(total / parts)
-    while Fraction(share) * parts > total or max(sum([share] * parts), np.full(parts, share).sum()) > float(total):
-        share = math.nextafter(share, 0)
-    return share
+def shares(total: Fraction, weights: Sequence[float]) -> list[float]:
+    """Shares in proportion to the weights, rounded down until they add up to no more than the total, however added.
+
+    Examples
+    --------
+    >>> shares(Fraction(2), [3, 1])
+    [1.5, 0.5]
+    """
+    whole = sum(map(Fraction, weights))
+    parts = [float(total * Fraction(weight) / whole) for weight in weights]
+    while sum(map(Fraction, parts)) > total or max(sum(parts), np.sum(parts)) > float(total):
+        parts = [math.nextafter(part, 0) for part in parts]
+    return parts

@@ -1,9 +1,8 @@
-"""Read a mean in [0, 1] from noisy sums. This is post-processing: it sees no data and spends nothing."""
+"""Read a mean from a noisy sum, and counts from noisy counts. This is post-processing: it sees no data."""
 
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import exprel
 
 from pmxnoise.numerics import Floats
 
@@ -24,7 +23,7 @@ def ratio_mean(total: Any, count: Any) -> Floats:
 
 
 def ratio_estimate(total: float, count: float, scale: float) -> Estimate:
-    """`ratio_mean`, with the interval of the same posterior as below, stretched to hold it."""
+    """`ratio_mean`, with the interval of a posterior that is flat in the mean and the count, stretched to hold it."""
     mean = ratio_mean(total, count)
     n_steps = (np.arange(512) + 0.5) / 512
     edges = _edges_around(np.atleast_1d(mean), np.array([scale / max(count, scale)]), cells=512)
@@ -37,22 +36,24 @@ def ratio_estimate(total: float, count: float, scale: float) -> Estimate:
     return Estimate(mean, np.minimum(low, mean), np.maximum(high, mean))
 
 
-def posterior_estimate(upper: Any, lower: Any, scale: Any, cells: int = 1024) -> Estimate:
-    """The posterior of a mean m, from noisy sums of u (`upper`) and of 1 - u (`lower`).
+def level_counts(noisy: Floats, scale: float, size: float) -> Floats:
+    """The posterior mean of how many of about `size` subjects have each level. Noise alone never empties a level.
 
-    With m uniform on [0, 1] and a flat prior on the count n, the density is proportional to the integral over
-    n > 0 of ``exp(-(|upper - n m| + |lower - n (1 - m)|) / scale)``.
+    A count's prior falls off as ``(1 + count / even) ** -2``, where `even` is an even split: a heavy tail, so that
+    one level may hold nearly everyone.
 
     Examples
     --------
-    >>> [round(float(x), 2) for x in posterior_estimate(30, 70, scale=1)]
-    [0.3, 0.28, 0.32]
+    >>> level_counts(np.array([29.0, -3.0]), scale=4, size=32).round()
+    array([27.,  3.])
     """
-    # A negative sum changes the likelihood only by a constant factor.
-    a, b = (np.maximum(np.asarray(noisy) / scale, 0)[..., None] for noisy in (upper, lower))
-    edges = _edges_around(centre=(a + 1e-9) / (a + b + 2e-9), width=1 / np.maximum(a + b, 1), cells=cells)
-    m = np.clip((edges[..., 1:] + edges[..., :-1]) / 2, 1e-15, 1 - 1e-15)
-    return _summary(edges, m, _likelihood(a, b, m))
+    even = max(size, 1) / len(noisy)
+    peak = np.maximum(noisy, 0)[:, None]
+    from_zero = even * np.expm1(np.log1p((peak + 12 * scale) / even) * np.linspace(0, 1, 100))
+    edges = np.sort(np.hstack([from_zero, np.maximum(peak + scale * np.linspace(-12, 12, 97), 0)]))
+    counts = (edges[:, 1:] + edges[:, :-1]) / 2
+    mass = np.exp(-np.abs(counts - peak) / scale) * (1 + counts / even) ** -2 * np.diff(edges)
+    return np.asarray((mass * counts).sum(axis=1) / mass.sum(axis=1))
 
 
 def _summary(edges: Floats, m: Floats, density: Floats) -> Estimate:
@@ -60,14 +61,6 @@ def _summary(edges: Floats, m: Floats, density: Floats) -> Estimate:
     mass /= mass.sum(axis=-1, keepdims=True)
     tail = (1 - INTERVAL_LEVEL) / 2
     return Estimate((mass * m).sum(axis=-1), _quantile(edges, mass, tail), _quantile(edges, mass, 1 - tail))
-
-
-def _likelihood(a: Floats, b: Floats, m: Floats) -> Floats:
-    """The integral over n, in closed form: its exponent is linear before, between and after two kinks."""
-    between = np.abs(a / m - b / (1 - m))
-    at_one_kink, at_other = np.exp(-between * m), np.exp(-between * (1 - m))
-    middle = between * np.maximum(at_one_kink, at_other) * exprel(-between * np.abs(1 - 2 * m))
-    return np.asarray(at_one_kink + at_other - np.exp(-a - b) + middle)
 
 
 def _edges_around(centre: Floats, width: Floats, cells: int) -> Floats:

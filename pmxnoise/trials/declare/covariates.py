@@ -10,11 +10,12 @@ import numpy as np
 import pandas as pd
 
 from pmxnoise import checks
-from pmxnoise.columns import as_numbers, label_key, matching
+from pmxnoise.columns import label_key
 from pmxnoise.display import Card, Notice, Shown, digits
 from pmxnoise.errors import InputError
 from pmxnoise.numerics import Floats, Ints, Mask
 from pmxnoise.trials.declare.priors import checked_source
+from pmxnoise.trials.events.cells import Column
 from pmxnoise.trials.events.roles import as_label
 from pmxnoise.trials.events.rows import MISSING_CODES
 
@@ -25,7 +26,7 @@ _MOST_NUMERIC_LEVELS = 5
 
 @dataclass(frozen=True, repr=False)
 class Covariate(Shown):
-    """A column to carry into synthetic studies, at the price of one share of the budget.
+    """A column to carry into synthetic studies, at the price of a share of the budget.
 
     Parameters
     ----------
@@ -78,7 +79,7 @@ class Covariate(Shown):
             lead = f"Continuous, from {digits(self.range[0])} to {digits(self.range[1])}."
         else:
             lead = f"Categorical: {checks.listing(self.levels or (), 12)}."
-        return Card("Covariate", lead, {"Cost": "one share of the budget", "Source": self.source})
+        return Card("Covariate", lead, {"Cost": "a share of the budget", "Source": self.source})
 
 
 def checked_covariates(covariates: Mapping[str, Covariate] | None) -> dict[str, Covariate]:
@@ -93,12 +94,16 @@ def checked_covariates(covariates: Mapping[str, Covariate] | None) -> dict[str, 
 
 @dataclass(frozen=True)
 class Distribution:
-    """What generation draws a covariate from: `levels` with `proportions`, or a `range` with or without a `mean`."""
+    """What generation draws a covariate from: `levels` with `proportions`, or a `range` with or without a `mean`.
+
+    Without an `sd`, the spread around the mean is a sixth of the range.
+    """
 
     range: tuple[float, float] | None = None
     mean: float | None = None
     levels: tuple[Any, ...] | None = None
     proportions: tuple[float, ...] | None = None
+    sd: float | None = None
 
     @classmethod
     def public(cls, covariate: Covariate) -> Distribution:
@@ -118,10 +123,11 @@ class Distribution:
     @classmethod
     def observed(cls, cells: pd.Series, subject: Ints, n_subjects: int) -> Distribution:
         """The bootstrap distribution. It is confidential."""
-        present = (matching(cells, ()) == -1) & ~np.isin(as_numbers(cells), MISSING_CODES)
+        column = Column(cells)
+        present = column.present & ~np.isin(column.numbers, MISSING_CODES)
         rows = first_rows(present, subject, n_subjects)
         values = cells.iloc[rows[rows >= 0]]
-        numbers = as_numbers(values)
+        numbers = Column(values).numbers
         numeric = numbers[np.isfinite(numbers)]
         coded = len(np.unique(numeric)) <= _MOST_NUMERIC_LEVELS and (numeric % 1 == 0).all()
         if 2 * len(numeric) > len(numbers) and not coded:
@@ -136,7 +142,7 @@ class Distribution:
         low, high = self.range
         if self.mean is None:
             return pd.Series(rng.uniform(low, high, size))
-        return pd.Series(rng.normal(self.mean, (high - low) / 6, size).clip(low, high))
+        return pd.Series(rng.normal(self.mean, (high - low) / 6 if self.sd is None else self.sd, size).clip(low, high))
 
 
 def first_rows(present: Mask, subject: Ints, n_subjects: int) -> Ints:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from pmxnoise.display.explorer import Explorer
     from pmxnoise.display.figure import Figure
 
-QUANTITIES = {"pk": "Clearance", "pd": "Effect"}
+QUANTITIES = {"pk": "Clearance", "volume": "Volume", "pd": "Effect"}
 
 
 def checked_source(source: Any) -> str:
@@ -73,29 +73,45 @@ class Prior(Shown):
         """The range on a log scale."""
         return VIEWS.figure("prior_ranges", {"Prior": self})
 
-    def _range_text(self) -> str:
+    def range_text(self) -> str:
+        """The range in words."""
         return f"{digits(self.range[0])} to {digits(self.range[1])} times the prediction"
 
     def _card(self) -> Card:
         width = f"{digits(self.fold)}-fold, {digits(self.span)} log units"
         facts = {"Width": width, "Source": self.source}
-        return Card("Prior", f"The truth is believed to be {self._range_text()}.", facts, figures=[self.plot])
+        return Card("Prior", f"The truth is believed to be {self.range_text()}.", facts, figures=[self.plot])
 
 
 @dataclass(frozen=True, repr=False)
 class Priors(Shown):
-    """One prior for each correction to release: `pk` for clearance, `pd` for the level of the effect.
+    """The corrections to release, each with its prior.
+
+    Parameters
+    ----------
+    pk : Prior, optional
+        For clearance.
+    pd : Prior, optional
+        For the level of the effect.
+    volume : Prior or False, optional
+        By default, volume is corrected along with clearance, inside the same range. With False it is still fitted
+        but not released, and clearance carries about a third less noise. The classic method corrects no volume.
 
     Examples
     --------
-    >>> list(Priors(pk=Prior((1 / 4, 4), source="scaling literature")).declared)
-    ['pk']
+    >>> list(Priors(pk=Prior((1 / 4, 4), source="scaling literature")).released)
+    ['pk', 'volume']
     """
 
     pk: Prior | None = None
     pd: Prior | None = None
+    volume: Prior | Literal[False] | None = None
 
     def __post_init__(self) -> None:
+        if self.volume is not None and self.volume is not False:
+            checks.instance("volume", self.volume, Prior)
+            if self.pk is None:
+                raise InputError("Volume is corrected together with clearance, so a volume prior needs a pk prior.")
         if not self.declared:
             raise InputError("Give at least one prior, such as Priors(pk=Prior((1 / 4, 4), source=...)).")
         for name, prior in self.declared.items():
@@ -103,22 +119,28 @@ class Priors(Shown):
 
     @property
     def declared(self) -> dict[str, Prior]:
-        """The priors that are given."""
-        return {name: prior for name in QUANTITIES if (prior := getattr(self, name)) is not None}
+        """The priors that are given, of `pk` and `pd`. Each costs one query."""
+        return {name: prior for name in ("pk", "pd") if (prior := getattr(self, name)) is not None}
+
+    @property
+    def released(self) -> dict[str, Prior]:
+        """The prior of each correction that the default method gives."""
+        priors = self.pk, self.pk if self.volume is None else self.volume, self.pd
+        return {name: prior for name, prior in zip(QUANTITIES, priors, strict=True) if prior}
 
     def plot(self) -> Figure:
         """The ranges on a log scale."""
-        return VIEWS.figure("prior_ranges", {QUANTITIES[name]: prior for name, prior in self.declared.items()})
+        return VIEWS.figure("prior_ranges", {QUANTITIES[name]: prior for name, prior in self.released.items()})
 
     def explore(self, epsilon: float = 1.0, n_subjects: int = 12) -> Explorer:
         """See where releases land. ``.value`` is the `preflight` of the current setting."""
         return VIEWS.explorer("explore_priors", self, epsilon, n_subjects)
 
     def _card(self) -> Card:
-        named = {QUANTITIES[name]: prior for name, prior in self.declared.items()}
+        named = {QUANTITIES[name]: prior for name, prior in self.released.items()}
         return Card(
             "Priors",
-            " ".join(f"{name} is believed to be {prior._range_text()}." for name, prior in named.items()),
+            " ".join(f"{name} is believed to be {prior.range_text()}." for name, prior in named.items()),
             facts={f"Source for {name.lower()}": prior.source for name, prior in named.items()},
             figures=[self.plot],
         )

@@ -3,22 +3,25 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from fractions import Fraction
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
 from pmxnoise import checks
-from pmxnoise.display import Card, Notice, Shown, Table, digits, noisy
+from pmxnoise.display import Card, Notice, Shown, Table, digits, noisy, percent
 from pmxnoise.numerics import Ints
-from pmxnoise.privacy import backend, neighbours
-from pmxnoise.privacy.budget import equal_share, exact
+from pmxnoise.privacy import neighbours
+from pmxnoise.privacy.backend import UNIT
+from pmxnoise.privacy.budget import exact
 from pmxnoise.trials.declare.covariates import Covariate
 from pmxnoise.trials.declare.design import TrialDesign
 from pmxnoise.trials.declare.model import StructuralModel
 from pmxnoise.trials.declare.priors import Prior, Priors
 from pmxnoise.trials.private.calibration import make_plan
-from pmxnoise.trials.private.queries import exact_answers
+from pmxnoise.trials.private.contributions import contributions, read_subjects
+from pmxnoise.trials.private.mechanism import Mechanism
 from pmxnoise.trials.seam import VIEWS
 from pmxnoise.trials.synthetic.generation import generate
 
@@ -27,6 +30,14 @@ if TYPE_CHECKING:
 
 MAX_RUNS = 1_000_000
 WHOLE = "whole release"
+_HEADINGS = {
+    "query": "Query",
+    "claimed": "Claimed ε",
+    "hit_rate": "Hits",
+    "false_alarm_rate": "False alarms",
+    "lower_bound": "Proven ε",
+}
+_FORMATS = {"hit_rate": percent, "false_alarm_rate": percent}
 _SOURCE = "made up for the attack"
 
 
@@ -72,7 +83,7 @@ class Audit(Shown):
             verdict = Notice("No attack beat the claim, but so few runs prove nothing at this ε. Raise runs.", "info")
         return Card(
             "Privacy audit",
-            f"The attack proves ε ≥ {noisy(digits(self.lower_bound))}, and the claim is ε = {self.epsilon:g}.",
+            f"The attack proves ε ≥ {noisy(digits(self.lower_bound))}, and the claim is ε = {digits(self.epsilon, 6)}.",
             facts={
                 "Mechanism": f"{self.method}, with real OpenDP noise",
                 "Releases": f"{self.runs:,} from each of two simulated studies that differ by one extreme subject",
@@ -80,7 +91,7 @@ class Audit(Shown):
             },
             notices=[verdict],
             figures=[self.plot],
-            tables=[Table("Attacks", self.data, noisy=True)],
+            tables=[Table("Attacks", self.data, noisy=True, headings=_HEADINGS, formats=_FORMATS)],
         )
 
 
@@ -117,37 +128,46 @@ def audit(
     total = exact("epsilon", epsilon)
     runs = checks.whole("runs", runs, at_least=100, at_most=MAX_RUNS)
     confidence = checks.number("confidence", confidence, at_least=0.5, below=1)
-    studies = neighbouring_answers(method, pd, covariates)
-    share = equal_share(total, len(studies[0]))
-    add_noise = backend.laplace(share)
-    without, with_subject = ({query: values / backend.UNIT for query, values in study.items()} for study in studies)
-    scores = {
-        query: [
-            neighbours.evidence(add_noise(np.tile(study[query], (runs, 1))), without[query], with_subject[query])
-            for study in studies
+    mechanism, studies = neighbouring_studies(total, method, pd, covariates)
+    releases = [mechanism.answer(study, runs) for study in studies]
+    scores = {}
+    for query in mechanism.queries:
+        without, with_subject = (study[query.name].ravel() / UNIT for study in studies)
+        scores[query.name] = [
+            neighbours.evidence(noisy[query.name].reshape(runs, -1), without, with_subject) / query.scale
+            for noisy in releases
         ]
-        for query in without
-    }
-    claims = {WHOLE: float(total), **dict.fromkeys(scores, share)}
+    claims = {WHOLE: float(total), **{query.name: query.epsilon or 0.0 for query in mechanism.queries}}
     scores[WHOLE] = list(np.sum(list(scores.values()), axis=0).round(7))
     error_rate = (1 - confidence) / len(claims)
     attacks = {query: neighbours.attack(out, inside, error_rate) for query, (out, inside) in scores.items()}
     return Audit(_table(claims, attacks), method, runs, confidence)
 
 
-def neighbouring_answers(method: str, with_effect: bool, with_covariates: bool) -> list[dict[str, Ints]]:
-    """The un-noised answers of a simulated study, without and with a subject who is far outside every bound."""
+def neighbouring_studies(
+    epsilon: Fraction, method: str = "simplex", with_effect: bool = False, with_covariates: bool = False
+) -> tuple[Mechanism, list[dict[str, Ints]]]:
+    """The mechanism, and a simulated study's exact answers without and with a subject far outside every bound."""
     typical = {"cl": 6, "v": 35, "ka": 1.5, "baseline": 100}
     model = StructuralModel("1cmt_oral", typical, _SOURCE, pd="constant")
     design = TrialDesign(dose_levels=[320], cohort_sizes=[12], sampling=[0.5, 2, 6, 12, 24], source=_SOURCE)
     prior = Prior((1 / 4, 4), _SOURCE)
     declared = {"WT": Covariate(range=(40, 120), source=_SOURCE), "SEX": Covariate(levels=["F", "M"], source=_SOURCE)}
     study = generate(model, design, seed=1, covariates=declared).data
-    extreme = generate(replace(model.corrected(pk=100, pd=1000), iiv={}), design, 1, seed=2).data
+    extreme = generate(replace(model.corrected(pk=20, volume=20, pd=1000), iiv={}), design, 1, seed=2).data
     larger = pd.concat([study, extreme.assign(ID=0, WT=1000.0, SEX="F")])
     priors = Priors(prior, prior if with_effect else None)
-    plan = make_plan(study, model, design, priors, None, declared if with_covariates else None, method, 3)
-    return [exact_answers(plan, data, plan.events(data)) for data in (study, larger)]
+    plan = make_plan(study, model, design, priors, epsilon, None, declared if with_covariates else None, method)
+    mechanism = Mechanism(plan)
+    return mechanism, [
+        mechanism.exact(contributions(plan, data, read_subjects(plan, data))) for data in (study, larger)
+    ]
+
+
+def neighbouring_answers(method: str, with_effect: bool, with_covariates: bool) -> list[dict[str, Ints]]:
+    """Those exact answers at an epsilon of 1, each as one row of bins, for a game that simulates the noise."""
+    _, studies = neighbouring_studies(Fraction(1), method, with_effect, with_covariates)
+    return [{query: bins.ravel() for query, bins in study.items()} for study in studies]
 
 
 def _table(claims: dict[str, float], attacks: dict[str, neighbours.Attack]) -> pd.DataFrame:

@@ -5,15 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from pmxnoise.numerics import Floats, Ints, Mask, crossing, run_starts
+from pmxnoise.numerics import Floats, Ints, Mask, run_starts
 from pmxnoise.trials.declare.model import StructuralModel
-from pmxnoise.trials.declare.priors import Prior
-from pmxnoise.trials.events.rows import PD, PK
+from pmxnoise.trials.events.rows import PK
 from pmxnoise.trials.events.timeline import LONG_AGO, Events
 from pmxnoise.trials.kinetics import curves
 from pmxnoise.trials.kinetics.schedule import Schedule
-
-_TINY = 1e-300
 
 
 @dataclass(frozen=True)
@@ -53,37 +50,6 @@ class Exposure:
         return np.bincount(self.schedule.samples.subject, self.weights * values, self.n_subjects).astype(float)
 
 
-def log_clearance_multipliers(events: Events, model: StructuralModel, prior: Prior, min_observations: int) -> Floats:
-    """The default: the multiplier, inside the prior, at which predicted and observed exposure agree."""
-    exposure = Exposure.of(events)
-    observed = exposure.observed()
-    low, high = (np.full(exposure.n_subjects, np.log(end)) for end in prior.range)
-    dosed = exposure.predicted(model, prior.range[0]) > 0
-
-    def excess(log_factor: Floats) -> Floats:
-        return _log(observed) - _log(exposure.predicted(model, np.exp(log_factor)))
-
-    usable = dosed & (observed > 0) & (exposure.n_samples >= min_observations)
-    return np.where(usable, crossing(excess, low, np.where(usable, high, low), tolerance=1e-8), np.nan)
-
-
-def log_area_ratios(events: Events, model: StructuralModel, min_observations: int) -> Floats:
-    """The published method: predicted over observed area under the curve."""
-    exposure = Exposure.of(events, bridge_doses=True)
-    return _log_ratio(exposure.predicted(model), exposure.observed(), exposure.n_samples >= min_observations)
-
-
-def log_effect_ratios(events: Events, model: StructuralModel, min_observations: int) -> Floats:
-    """Mean observed over mean predicted effect."""
-    records = events.records
-    rows = events.rows[(records.is_measured & (records.endpoint == PD))[events.rows]]
-    count, observed, predicted = (
-        np.bincount(records.subject[rows], values, records.n_subjects).astype(float)
-        for values in (None, records.value[rows], curves.effect(model.pd, model.typical, records.time[rows]))
-    )
-    return _log_ratio(observed * np.sign(predicted), np.abs(predicted), count >= min_observations)
-
-
 def _interval_weights(schedule: Schedule) -> Floats:
     since_dose = schedule.since_dose
     starts = ~schedule.carried | np.isfinite(schedule.new_dose_age)
@@ -103,11 +69,3 @@ def _trapezoid_weights(time: Floats, starts: Mask) -> Floats:
     weights[1:] += half_gaps
     weights[:-1] += half_gaps
     return weights
-
-
-def _log_ratio(top: Floats, bottom: Floats, enough: Mask) -> Floats:
-    return np.where(enough & (top > 0) & (bottom > 0), _log(top) - _log(bottom), np.nan)
-
-
-def _log(values: Floats) -> Floats:
-    return np.log(np.maximum(values, _TINY))

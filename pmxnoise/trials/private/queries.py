@@ -1,126 +1,195 @@
-"""The only functions of the data that leave a study. Adding or removing a subject moves each by at most `UNIT`.
+"""The only functions of the data that leave a study.
 
-The argument, query by query, is in docs/privacy.md.
+Every exact answer is a `histogram`, or a part of one, so adding or removing a subject moves it by at most `UNIT`.
+The argument is in docs/privacy.md.
 """
 
-from collections.abc import Callable, Mapping
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 
-from pmxnoise.columns import as_numbers, matching
 from pmxnoise.numerics import Floats, Ints
-from pmxnoise.privacy.backend import UNIT
-from pmxnoise.trials.declare.covariates import Covariate, first_rows
-from pmxnoise.trials.declare.design import TrialDesign
-from pmxnoise.trials.declare.model import StructuralModel
-from pmxnoise.trials.declare.priors import Priors
-from pmxnoise.trials.events.roles import Roles
-from pmxnoise.trials.events.rows import MISSING_CODES, Dosing, Records
-from pmxnoise.trials.events.timeline import Events, order_events
-from pmxnoise.trials.private import corrections
+from pmxnoise.privacy.histogram import Placed, histogram
+from pmxnoise.privacy.populations import Axis, axes_for
+from pmxnoise.trials.declare.covariates import Covariate, Distribution
+from pmxnoise.trials.declare.priors import Prior
+from pmxnoise.trials.private.contributions import Contributions
+from pmxnoise.trials.release import findings
+from pmxnoise.trials.release.findings import Findings
+from pmxnoise.trials.release.plan import COUNT, Plan, correction_axes, covariate_query
 
-METHODS = ("simplex", "classic")
-COUNT = "subject_count"
-
-
-def covariate_query(name: str) -> str:
-    """The name of a covariate's query, which no correction can have."""
-    return f"covariate:{name}"
+# A covariate's public range is taken to span about six standard deviations.
+_COVARIATE_SPREAD = 1 / 6
 
 
 @dataclass(frozen=True)
-class Plan:
-    """The public inputs of a calibration."""
+class Query(ABC):
+    """One question to a study. Its size, and so all that it asks, depends on the plan alone."""
 
-    model: StructuralModel
-    design: TrialDesign
-    priors: Priors
-    covariates: Mapping[str, Covariate]
-    roles: Roles
-    method: str
-    min_observations: int
+    plan: Plan
+    name: str
 
     @property
-    def budgeted(self) -> dict[str, Covariate]:
-        """The covariates that cost a share."""
-        return {name: covariate for name, covariate in self.covariates.items() if not covariate.from_data}
+    def epsilon(self) -> float | None:
+        """Its share of the budget; None without noise."""
+        return self.plan.shares[self.name]
 
     @property
-    def dimensions(self) -> dict[str, int]:
-        """The queries, each with the number of values that it releases."""
-        simplex = self.method == "simplex"
-        sizes = dict.fromkeys(self.priors.declared, 3 if simplex else 1)
-        for name, covariate in self.budgeted.items():
-            sizes[covariate_query(name)] = len(covariate.levels) + simplex if covariate.levels else 3 if simplex else 1
-        return sizes if simplex else {COUNT: 1, **sizes}
+    def scale(self) -> float:
+        """The scale of the Laplace noise on each value, in subjects."""
+        return 1 / self.epsilon if self.epsilon else 0.0
 
-    def events(self, data: pd.DataFrame) -> Events:
-        return order_events(data, self.roles, Dosing(self.model.route, self.design.duration))
+    @property
+    def information(self) -> float:
+        return self.plan.design.n_subjects * (self.epsilon or math.inf)
 
+    @property
+    @abstractmethod
+    def size(self) -> int:
+        """How many values it releases."""
 
-def exact_answers(plan: Plan, data: pd.DataFrame, events: Events) -> dict[str, Ints]:
-    """Every query's un-noised answer, in which one subject counts as `UNIT`."""
-    positions = _prior_positions(plan, events)
-    simplex = plan.method == "simplex"
-    counted = np.logical_and.reduce([~np.isnan(position) for position in positions.values()]) | simplex
-    summed: Callable[[Floats], Ints] = simplex_histogram if simplex else bounded_sum
-    answers = {} if simplex else {COUNT: np.array([counted.sum() * UNIT])}
-    answers |= {name: summed(position[counted]) for name, position in positions.items()}
-    for name, covariate in plan.budgeted.items():
-        if covariate.levels:
-            histogram = level_histogram(_levels(data[name], covariate, events.records)[counted], len(covariate.levels))
-            answers[covariate_query(name)] = histogram if simplex else histogram[:-1]
-        elif covariate.range:
-            answers[covariate_query(name)] = summed(
-                _range_positions(data[name], *covariate.range, events.records)[counted]
-            )
-    return answers
+    @abstractmethod
+    def exact(self, study: Contributions) -> Ints:
+        """The un-noised answer, in which one subject counts as `UNIT`."""
+
+    @abstractmethod
+    def estimate(self, noisy: Mapping[str, Floats]) -> Findings:
+        """What its answer says, given the noisy answers of all queries by name."""
 
 
-def clipped_units(positions: Floats) -> Ints:
-    """Each subject's value as an integer from 0 to `UNIT`. The privacy guarantee rests on this clip."""
-    return np.rint(np.clip(positions, 0, 1) * UNIT).astype(np.int64)
+class _OnKnots(Query):
+    """A subject spreads one unit over the knots nearest to them."""
+
+    @property
+    @abstractmethod
+    def axes(self) -> dict[str, Axis]:
+        """The histogram's axes, by the contribution that each one holds."""
+
+    @property
+    def size(self) -> int:
+        return math.prod(axis.knots + 1 for axis in self.axes.values())
+
+    def exact(self, study: Contributions) -> Ints:
+        return histogram([axis.knots for axis in self.axes.values()], [study.places[name] for name in self.axes])
 
 
-def simplex_histogram(positions: Floats) -> Ints:
-    """A subject adds (u, 1 - u, 0), or (0, 0, 1) if they have no value."""
-    usable = clipped_units(positions[~np.isnan(positions)])
-    return np.array([usable.sum(), (UNIT - usable).sum(), (len(positions) - len(usable)) * UNIT])
+@dataclass(frozen=True)
+class Corrections(_OnKnots):
+    """Clearance and volume together, or the effect."""
+
+    quantities: tuple[str, ...]
+
+    @property
+    def priors(self) -> dict[str, Prior]:
+        return {name: prior for name, prior in self.plan.priors.released.items() if name in self.quantities}
+
+    @property
+    def axes(self) -> dict[str, Axis]:
+        axes = correction_axes(self.priors, self.plan.model.iiv, self.information)
+        return dict(zip(self.quantities, axes, strict=True))
+
+    def estimate(self, noisy: Mapping[str, Floats]) -> Findings:
+        return findings.of_corrections(self.plan, self.priors, list(self.axes.values()), noisy[self.name], self.scale)
 
 
-def bounded_sum(positions: Floats) -> Ints:
-    """A subject adds u. One without a value is in the count all the same, so they add a neutral half."""
-    return np.array([clipped_units(np.where(np.isnan(positions), 0.5, positions)).sum()])
+@dataclass(frozen=True)
+class Continuous(_OnKnots):
+    """A continuous covariate."""
+
+    column: str
+
+    @property
+    def axes(self) -> dict[str, Axis]:
+        return {self.name: axes_for([_COVARIATE_SPREAD], self.information)[0]}
+
+    def estimate(self, noisy: Mapping[str, Floats]) -> Findings:
+        return findings.of_continuous(self.plan, self.column, [self.axes[self.name]], noisy[self.name], self.scale)
 
 
-def level_histogram(levels: Ints, n_levels: int) -> Ints:
-    """A subject adds 1 to their level's bin, or to a last bin for anything else."""
-    return np.bincount(np.where(levels < 0, n_levels, levels), minlength=n_levels + 1) * UNIT
+@dataclass(frozen=True)
+class Levels(Query):
+    """A categorical covariate: a subject adds 1 to their level's bin, or to a last bin for anything else."""
+
+    column: str
+
+    @property
+    def levels(self) -> tuple[object, ...]:
+        return tuple(self.plan.covariates[self.column].levels or ())
+
+    @property
+    def size(self) -> int:
+        return len(self.levels) + 1
+
+    def exact(self, study: Contributions) -> Ints:
+        return histogram([len(self.levels)], [study.places[self.name]])[: self.size]
+
+    def estimate(self, noisy: Mapping[str, Floats]) -> Findings:
+        return findings.of_levels(self.plan, self.column, noisy[self.name], self.scale)
 
 
-def _prior_positions(plan: Plan, events: Events) -> dict[str, Floats]:
-    positions = {}
-    for name, prior in plan.priors.declared.items():
-        if name == "pd":
-            logs = corrections.log_effect_ratios(events, plan.model, plan.min_observations)
-        elif plan.method == "simplex":
-            logs = corrections.log_clearance_multipliers(events, plan.model, prior, plan.min_observations)
-        else:
-            logs = corrections.log_area_ratios(events, plan.model, plan.min_observations)
-        positions[name] = prior.position(logs)
-    return positions
+class ClassicLevels(Levels):
+    """As published: no last bin, and proportions straight from the noisy counts."""
+
+    @property
+    def size(self) -> int:
+        return len(self.levels)
+
+    def estimate(self, noisy: Mapping[str, Floats]) -> Findings:
+        distribution = Distribution.of_counts(self.levels, noisy[self.name])
+        return Findings(float(noisy[COUNT][0]), distributions={self.column: distribution})
 
 
-def _range_positions(cells: pd.Series, low: float, high: float, records: Records) -> Floats:
-    values = as_numbers(cells)
-    present = np.isfinite(values) & ~(np.isin(values, MISSING_CODES) & (values < low))
-    first: Floats = np.append(values, np.nan)[first_rows(present, records.subject, records.n_subjects)]
-    # The bounds only keep the division from overflowing.
-    return np.asarray((first.clip(-1e100, 1e100) - low) / (high - low))
+class ClassicCount(Query):
+    """A subject adds 1."""
+
+    size = 1
+
+    def exact(self, study: Contributions) -> Ints:
+        return histogram([1], [Placed(np.zeros(study.n_subjects), np.ones(study.n_subjects))])[:1]
+
+    def estimate(self, noisy: Mapping[str, Floats]) -> Findings:
+        return findings.of_classic_count(self.plan, float(noisy[COUNT][0]), self.scale)
 
 
-def _levels(cells: pd.Series, covariate: Covariate, records: Records) -> Ints:
-    levels = matching(cells, covariate.levels)
-    return np.append(levels, -1)[first_rows(levels != -2, records.subject, records.n_subjects)]
+@dataclass(frozen=True)
+class ClassicSum(Query):
+    """A subject adds their clipped position. One without a value is counted all the same, so they add a half."""
+
+    quantity: str
+    scaled_by: Prior | Covariate
+    size = 1
+
+    def exact(self, study: Contributions) -> Ints:
+        _, upper, unknown = histogram([2], [study.places[self.name]])
+        return np.array([upper + unknown // 2])
+
+    def estimate(self, noisy: Mapping[str, Floats]) -> Findings:
+        total, count = float(noisy[self.name][0]), float(noisy[COUNT][0])
+        return findings.of_classic_sum(self.quantity, self.scaled_by, total, count, self.scale)
+
+
+def queries_of(plan: Plan) -> list[Query]:
+    """The queries, in the order of the plan's shares."""
+    return _classic_queries(plan) if plan.method.asks_count else _simplex_queries(plan)
+
+
+def _simplex_queries(plan: Plan) -> list[Query]:
+    quantities = {"pk": ("pk", "volume"), "pd": ("pd",)}
+    queries: list[Query] = [Corrections(plan, name, quantities[name]) for name in plan.priors.declared]
+    for column, covariate in plan.budgeted.items():
+        queries.append((Levels if covariate.levels else Continuous)(plan, covariate_query(column), column))
+    return queries
+
+
+def _classic_queries(plan: Plan) -> list[Query]:
+    queries: list[Query] = [ClassicCount(plan, COUNT)]
+    queries += [ClassicSum(plan, name, name, prior) for name, prior in plan.priors.declared.items()]
+    for column, covariate in plan.budgeted.items():
+        name = covariate_query(column)
+        queries.append(
+            ClassicLevels(plan, name, column) if covariate.levels else ClassicSum(plan, name, column, covariate)
+        )
+    return queries

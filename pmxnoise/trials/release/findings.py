@@ -1,22 +1,31 @@
 """What noisy answers say. This is post-processing: only public inputs and noisy values come in."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+import math
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from pmxnoise.display import Card, Notice, Shown, digits, noisy
 from pmxnoise.numerics import Floats
-from pmxnoise.privacy.estimators import Estimate, posterior_estimate, ratio_estimate, ratio_mean
-from pmxnoise.trials.declare.covariates import Distribution
+from pmxnoise.privacy.estimators import level_counts, ratio_estimate, ratio_mean
+from pmxnoise.privacy.populations import Axis
+from pmxnoise.privacy.posterior import Reading, read
+from pmxnoise.trials.declare.covariates import Covariate, Distribution
 from pmxnoise.trials.declare.priors import QUANTITIES, Prior
-from pmxnoise.trials.private.queries import COUNT, Plan, covariate_query
-from pmxnoise.trials.release.preflight import noise_share
+from pmxnoise.trials.release.plan import VARYING, Plan, shared_variance
 
 _BOUNDARY = 0.02
 _NEAR_BOUNDARY = 0.25
 # A Laplace noise exceeds this many scales less than once in a hundred draws.
 _BEYOND_NOISE = 5
+# A spread replaces the declared one only if the SD of its log is under this, from at least this many subjects.
+_SPREAD_TOLD, _FEWEST_FOR_SPREAD = 0.3, 5
+# Volume is released if more than this share of the placed subjects can tell it.
+_FEWEST_FOR_VOLUME = 0.2
+# Once the public volume is off by this factor, a subject who was fitted with it keeps only this weight.
+_WRONG_VOLUME, _WEIGHT_AT_WRONG_VOLUME = 1.3, 0.02
+_ADVICE = "trials.validate(data) shows the data steward why."
 
 
 @dataclass(frozen=True, repr=False)
@@ -27,96 +36,162 @@ class Correction(Shown):
     interval: tuple[float, float]
     at_prior_boundary: bool
 
-    def _text(self) -> str:
-        low, high = self.interval
-        spread = "" if low == high else f" (90% interval {noisy(digits(low))} to {noisy(digits(high))})"
+    def text(self) -> str:
+        """The factor and its interval in words."""
+        low, high = map(digits, self.interval)
+        spread = "" if self.interval[0] == self.interval[1] else f" (90% interval {noisy(low)} to {noisy(high)})"
         return f"{noisy(digits(self.factor))} times the public value{spread}"
 
     def _card(self) -> Card:
         notice = Notice("It lies at the boundary of its prior.", noisy=True)
-        return Card("Correction", f"{self._text()}.", notices=[notice] if self.at_prior_boundary else [])
+        return Card("Correction", f"{self.text()}.", notices=[notice] if self.at_prior_boundary else [])
 
 
 @dataclass(frozen=True)
 class Findings:
-    """Everything that is derived from the noisy answers."""
+    """What one query says, or all of them together. `variability` has the CVs that replace the declared ones."""
 
     n_subjects: float
-    corrections: Mapping[str, Correction]
-    distributions: Mapping[str, Distribution]
-    warnings: tuple[str, ...]
+    corrections: Mapping[str, Correction] = field(default_factory=dict)
+    variability: Mapping[str, float] = field(default_factory=dict)
+    distributions: Mapping[str, Distribution] = field(default_factory=dict)
+    warnings: tuple[str, ...] = ()
 
 
-def interpret(plan: Plan, answers: Mapping[str, Floats], epsilon: float | None) -> Findings:
-    """Estimate each quantity, and say where the release conveys little. `epsilon` is None without noise."""
-    scale = len(answers) / epsilon if epsilon else 0.0
-    simplex = plan.method == "simplex"
-    count = float(np.mean([bins.sum() for bins in answers.values()]) if simplex else answers[COUNT][0])
-
-    def estimate(query: str) -> Estimate:
-        values = answers[query]
-        if scale:
-            return (
-                posterior_estimate(values[0], values[1], scale) if simplex else ratio_estimate(values[0], count, scale)
-            )
-        usable = values[:2].sum() if simplex else count
-        mean = ratio_mean(values[0], usable) if usable else np.asarray(0.5)
-        return Estimate(mean, mean, mean)
-
-    corrections = {name: _correction(prior, estimate(name), simplex) for name, prior in plan.priors.declared.items()}
-    distributions = {}
-    for name, covariate in plan.budgeted.items():
-        query = covariate_query(name)
-        if covariate.range:
-            low, high = covariate.range
-            distributions[name] = Distribution(covariate.range, low + float(estimate(query).mean) * (high - low))
-        elif covariate.levels:
-            distributions[name] = Distribution.of_counts(covariate.levels, answers[query][: len(covariate.levels)])
-    warnings = [*_noise_warnings(plan, count, epsilon, scale), *_unusable_warnings(plan, answers, count, scale)]
-    warnings += [_boundary_warning(name, simplex) for name, found in corrections.items() if found.at_prior_boundary]
-    return Findings(max(count, 1.0), corrections, distributions, tuple(warnings))
+def combined(plan: Plan, parts: Iterable[Findings]) -> Findings:
+    """All the queries' findings. The count is that of the first query."""
+    first, *_ = parts = list(parts)
+    corrections = {name: found for part in parts for name, found in part.corrections.items()}
+    warnings = [*_noise_warnings(plan, first.n_subjects), *(text for part in parts for text in part.warnings)]
+    warnings += [
+        f"The {QUANTITIES[name].lower()} correction is at the boundary of its prior, so synthetic studies may reflect "
+        "the boundary rather than the study. The prior may be too narrow, or the units may differ. "
+        "In a small study, noise alone can do this."
+        for name, found in corrections.items()
+        if found.at_prior_boundary
+    ]
+    return Findings(
+        max(first.n_subjects, 1.0),
+        corrections,
+        {name: cv for part in parts for name, cv in part.variability.items()},
+        {name: found for part in parts for name, found in part.distributions.items()},
+        tuple(warnings),
+    )
 
 
-def _correction(prior: Prior, estimate: Estimate, simplex: bool) -> Correction:
-    mean, low, high = map(float, estimate)
-    at_boundary = min(mean, 1 - mean) <= _BOUNDARY
-    if simplex:
-        # The interval must reach an end and also stay near it, or noise alone could explain the values.
-        at_boundary |= min(low, 1 - high) <= _BOUNDARY and min(high, 1 - low) <= _NEAR_BOUNDARY
-    return Correction(float(prior.factor(mean)), (float(prior.factor(low)), float(prior.factor(high))), at_boundary)
+def of_corrections(plan: Plan, priors: Mapping[str, Prior], axes: list[Axis], bins: Floats, scale: float) -> Findings:
+    """Read the histogram of clearance and volume, or of the effect."""
+    readings = dict(zip(priors, found := read(bins, axes, scale, plan.design.n_subjects), strict=False))
+    name = next(iter(priors))
+    count = found[0].placed + max(bins.flat[-1], 0)
+    warnings = _unusable_warnings(f"the {name} correction", found[0].known, count, scale)
+    corrections = {}
+    if len(found) > 1 and (assumed := found[1].placed - found[1].known) > 0.05 * found[1].placed:
+        volume, prior = found[1], priors.get("volume")
+        if assumed > volume.known:
+            warnings.append(_volume_warning(released=prior is not None and _tells_volume(volume)))
+        if prior is not None and not _tells_volume(volume):
+            corrections["volume"] = Correction(float(np.clip(1, *prior.range)), prior.range, False)
+            del readings["volume"]
+        elif prior is not None and _is_wrong(_correction(prior, volume)):
+            discounted = [axes[0], axes[1]._replace(if_unknown=_WEIGHT_AT_WRONG_VOLUME)]
+            readings[name] = read(bins, discounted, scale, plan.design.n_subjects)[0]
+    corrections |= {name: _correction(priors[name], reading) for name, reading in readings.items()}
+    variability = {
+        VARYING[name]: _cv((reading.spread * priors[name].span) ** 2 - shared_variance(name, plan.model.iiv))
+        for name, reading in readings.items()
+        # An effect's ratio mixes the variability of several parameters, and a pile at a boundary hides the spread.
+        if name != "pd" and _tells_spread(reading) and not corrections[name].at_prior_boundary
+    }
+    return Findings(count, {name: corrections[name] for name in priors}, variability, warnings=tuple(warnings))
 
 
-def _noise_warnings(plan: Plan, count: float, epsilon: float | None, scale: float) -> list[str]:
-    if epsilon is None:
+def of_continuous(plan: Plan, name: str, axes: list[Axis], bins: Floats, scale: float) -> Findings:
+    """Read the histogram of a continuous covariate."""
+    (found,) = read(bins, axes, scale, plan.design.n_subjects)
+    count = found.known + max(bins[-1], 0)
+    low, high = limits = plan.covariates[name].range or (0, 1)
+    sd = found.spread * (high - low) if _tells_spread(found) else None
+    warnings = _unusable_warnings(f"the covariate {name}", found.known, count, scale)
+    distribution = Distribution(limits, low + found.mean * (high - low), sd=sd)
+    return Findings(count, distributions={name: distribution}, warnings=tuple(warnings))
+
+
+def of_levels(plan: Plan, name: str, bins: Floats, scale: float) -> Findings:
+    """Read the histogram of a categorical covariate."""
+    known = float(bins[:-1].sum())
+    counts = level_counts(bins[:-1], scale, max(known, plan.design.n_subjects)) if scale else bins[:-1]
+    warnings = _unusable_warnings(f"the covariate {name}", known, bins.sum(), scale * np.sqrt(len(bins) / 3))
+    distribution = Distribution.of_counts(plan.covariates[name].levels or (), counts)
+    return Findings(float(bins.sum()), distributions={name: distribution}, warnings=tuple(warnings))
+
+
+def of_classic_count(plan: Plan, count: float, scale: float) -> Findings:
+    few = count + _BEYOND_NOISE * scale < plan.design.n_subjects / 2
+    return Findings(count, warnings=(f"Most of the design's subjects seem to be absent or unusable. {_ADVICE}",) * few)
+
+
+def of_classic_sum(name: str, scaled_by: Prior | Covariate, total: float, count: float, scale: float) -> Findings:
+    """The published estimate of a correction, or of a continuous covariate's mean."""
+    exact = float(ratio_mean(total, count)) if count else 0.5
+    mean, low, high = map(float, ratio_estimate(total, count, scale)) if scale else (exact, exact, exact)
+    if isinstance(scaled_by, Prior):
+        interval = float(scaled_by.factor(low)), float(scaled_by.factor(high))
+        return Findings(
+            count, {name: Correction(float(scaled_by.factor(mean)), interval, min(mean, 1 - mean) <= _BOUNDARY)}
+        )
+    least, most = limits = scaled_by.range or (0, 1)
+    return Findings(count, distributions={name: Distribution(limits, least + mean * (most - least))})
+
+
+def _correction(prior: Prior, found: Reading) -> Correction:
+    factor, low, high = prior.factor(np.array(found[:3])).tolist()
+    # The interval must reach an end and also stay near it, or noise alone could explain the values.
+    reaches = min(found.low, 1 - found.high) <= _BOUNDARY and min(found.high, 1 - found.low) <= _NEAR_BOUNDARY
+    return Correction(factor, (low, high), reaches or min(found.mean, 1 - found.mean) <= _BOUNDARY)
+
+
+def _is_wrong(volume: Correction) -> bool:
+    low, high = volume.interval
+    return not low <= 1 <= high and abs(math.log(volume.factor)) > math.log(_WRONG_VOLUME)
+
+
+def _tells_volume(volume: Reading) -> bool:
+    return volume.known > min(_FEWEST_FOR_VOLUME * volume.placed, _FEWEST_FOR_SPREAD + 0.05 * volume.placed)
+
+
+def _tells_spread(found: Reading) -> bool:
+    return found.spread_doubt < _SPREAD_TOLD and found.known >= _FEWEST_FOR_SPREAD
+
+
+def _cv(log_variance: float) -> float:
+    return math.sqrt(math.expm1(min(max(log_variance, 0), 4)))
+
+
+def _volume_warning(released: bool) -> str:
+    outcome = (
+        "The volume comes from the others."
+        if released
+        else "The volume stays at its public value, and the clearance may be right only if that is."
+    )
+    return f"Most subjects' samples cannot tell volume from clearance, as with troughs alone. {outcome}"
+
+
+def _unusable_warnings(what: str, known: float, count: float, scale: float) -> list[str]:
+    mostly = (count - known) - known > _BEYOND_NOISE * scale or not (scale or count)
+    return [f"Most subjects seem to be unusable for {what}. {_ADVICE}"] if mostly else []
+
+
+def _noise_warnings(plan: Plan, count: float) -> list[str]:
+    share = next(iter(plan.shares.values()))
+    if share is None:
         return []
     # Heavy noise can inflate the count and hide itself, so the design's size stands unless the count rules it out.
     planned = plan.design.n_subjects
-    credible = count if count > planned + 2 * _BEYOND_NOISE * scale else min(count, planned)
-    if noise_share(1 + len(plan.priors.declared) + len(plan.budgeted), epsilon, max(credible, 1)) < 1:
+    credible = count if count > planned + 2 * _BEYOND_NOISE / share else min(count, planned)
+    if max(credible, 1) * share > plan.method.least_information:
         return []
     return [
         "The noise is as wide as the prior, so this release says next to nothing beyond what was assumed. "
         "Prior-only generation costs no privacy, and preflight shows this before anything is spent."
     ]
-
-
-def _unusable_warnings(plan: Plan, answers: Mapping[str, Floats], count: float, scale: float) -> list[str]:
-    advice = "trials.validate(data) shows the data steward why."
-    if plan.method == "classic":
-        few = count + _BEYOND_NOISE * scale < plan.design.n_subjects / 2
-        return [f"Most of the design's subjects seem to be absent or unusable. {advice}"] if few else []
-    names = {name: f"the {name} correction" for name in plan.priors.declared}
-    names |= {covariate_query(name): f"the covariate {name}" for name in plan.budgeted}
-    return [
-        f"Most subjects seem to be unusable for {names[query]}. {advice}"
-        for query, bins in answers.items()
-        if bins[-1] - bins[:-1].sum() > _BEYOND_NOISE * scale * np.sqrt(len(bins) / 3) or not (scale or bins.any())
-    ]
-
-
-def _boundary_warning(name: str, simplex: bool) -> str:
-    return (
-        f"The {QUANTITIES[name].lower()} correction is at the boundary of its prior, so synthetic studies may reflect "
-        "the boundary rather than the study. The prior may be too narrow, or the units may differ. "
-        f"Noise alone does this {'now and then' if simplex else 'often'} in a small study."
-    )

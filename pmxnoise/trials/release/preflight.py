@@ -1,149 +1,217 @@
-"""What an epsilon will buy, worked out before anything is spent. The noise here is simulated with NumPy."""
+"""What an epsilon will buy, worked out before anything is spent."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cache, lru_cache
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
 from pmxnoise import checks
-from pmxnoise.display import Card, Notice, Shown, Table, counted, digits
+from pmxnoise.display import Card, Notice, Shown, Table, counted, digits, off_by
 from pmxnoise.numerics import Floats
 from pmxnoise.privacy.budget import exact
-from pmxnoise.privacy.estimators import posterior_estimate, ratio_mean
 from pmxnoise.trials.declare.covariates import Covariate, checked_covariates
-from pmxnoise.trials.declare.priors import Priors
+from pmxnoise.trials.declare.model import StructuralModel
+from pmxnoise.trials.declare.priors import QUANTITIES, Priors
+from pmxnoise.trials.release import simulation
+from pmxnoise.trials.release.plan import CLASSIC, SIMPLEX, Method, budgeted, method_named
+from pmxnoise.trials.release.simulation import TRUTHS, Setting, rms
+from pmxnoise.trials.release.wording import budget_table
 from pmxnoise.trials.seam import VIEWS
 
 if TYPE_CHECKING:
     from pmxnoise.display.figure import Figure
 
-_RUNS = 2000
+NOTHING = "nothing"
+_USUAL_IIV = checks.FrozenDict({"cl": 0.3, "v": 0.2})
 _ADVICE: dict[str, tuple[str, Any]] = {
-    "worthless": ("The noise is as wide as the prior. Generate from the public model alone, which is free.", "danger"),
-    "marginal": ("The noise is over half as wide as the prior. Expect to learn little.", "warning"),
-    "worthwhile": ("The release will narrow the prior.", "good"),
+    "worthless": ("It is hardly better than the public model alone, which is free.", "danger"),
+    "marginal": ("Over half of the error of spending nothing remains. Expect to learn little.", "warning"),
+    "worthwhile": ("The release will remove most of the error of spending nothing.", "good"),
     "consider a smaller epsilon": ("The noise is small, so a stronger guarantee would cost little accuracy.", "info"),
 }
-
-
-def noise_share(d: int, epsilon: float, n_subjects: float) -> float:
-    """The published f: the share of a prior's width that survives as noise."""
-    return d / (epsilon * n_subjects)
+# The share of the error of spending nothing from which a release is worthless, marginal and worthwhile.
+_REMAINING = (0.8, 0.5, 0.05)
 
 
 @dataclass(frozen=True, repr=False)
 class Preflight(Shown):
     """The outlook for a calibration.
 
-    Attributes
-    ----------
-    d : int
-        The published divisor: one for the count, and one for each prior and each covariate inside the budget.
+    `outlook` and `fold_errors` describe the method that will run. `d`, `f` and `verdict` are the published figures,
+    which describe the classic method.
     """
 
     priors: Priors
     epsilon: float
     n_subjects: int
-    d: int
+    _method: Method
+    _covariates: tuple[str, ...]
+    _split: Mapping[str, float] | None
+    _iiv: Mapping[str, float]
+
+    @property
+    def method(self) -> str:
+        """The method that will run."""
+        return self._method.name
+
+    @property
+    def shares(self) -> dict[str, float]:
+        """Each query's part of epsilon."""
+        return self._shares(self._method)
+
+    @property
+    def fold_errors(self) -> dict[str, float]:
+        """The factor by which each correction is typically off: exp of the RMS error of its log."""
+        return {name: math.exp(error) for name, error in self.log_errors(self.method).items()}
+
+    @property
+    def outlook(self) -> str:
+        """``worthless``, ``marginal``, ``worthwhile`` or ``consider a smaller epsilon``, for the first correction."""
+        first = next(iter(self.priors.declared))
+        remaining = self.log_errors(self.method)[first] / self.log_errors(NOTHING)[first]
+        return list(_ADVICE)[sum(remaining < share for share in _REMAINING)]
+
+    @property
+    def d(self) -> int:
+        """The published divisor: one for the count, and one for each prior and each covariate inside the budget."""
+        return 1 + len(self.priors.declared) + len(self._covariates)
 
     @property
     def f(self) -> float:
         """The share of a prior's width that survives as noise under the classic method."""
-        return noise_share(self.d, self.epsilon, self.n_subjects)
+        return self.d / (self.epsilon * self.n_subjects)
 
     @property
     def verdict(self) -> str:
-        """``worthless``, ``marginal``, ``worthwhile`` or ``consider a smaller epsilon``."""
+        """The published verdict on `f`, for the classic method. It has the words of `outlook`."""
         if self.f >= 1:
             return "worthless"
         return "marginal" if self.f > 0.5 else "worthwhile" if self.f > 0.1 else "consider a smaller epsilon"
 
     @property
     def table(self) -> pd.DataFrame:
-        """The published figures, and the simulated RMS error of the log correction for each choice."""
-        errors = unit_errors(self.d, self.epsilon, self.n_subjects)
+        """For each prior, classic's published figures, and each choice's simulated RMS error of the log correction."""
+        errors = {choice: self.log_errors(choice) for choice in (SIMPLEX.name, CLASSIC.name, NOTHING)}
         return pd.DataFrame(
             {
                 "quantity": name,
                 "prior_fold": prior.fold,
                 "f": self.f,
                 "expected_fold_error": math.exp(min(self.f, 0.5) * prior.span),
-                **{f"error_{choice}": error * prior.span for choice, error in errors.items()},
+                **{f"error_{choice}": by_name[name] for choice, by_name in errors.items()},
             }
             for name, prior in self.priors.declared.items()
         )
 
+    def log_errors(self, choice: str) -> dict[str, float]:
+        """The RMS error of each log correction, under ``"simplex"``, ``"classic"`` or ``"nothing"``."""
+        priors = self.priors.released
+        if checks.choice("choice", choice, (SIMPLEX.name, CLASSIC.name, NOTHING)) == SIMPLEX.name:
+            errors: dict[str, float] = {}
+            for query in self.priors.declared:
+                errors |= zip(self._quantities(query), simulation.simplex_errors(self._setting(query)), strict=False)
+        else:
+            names = priors if choice == NOTHING else self.priors.declared
+            errors = dict.fromkeys(names, rms(self._misses(choice, TRUTHS)))
+        return {name: error * priors[name].span for name, error in errors.items()}
+
+    def landings(self, choice: str, truth: float) -> Floats:
+        """Simulated releases of the first correction, when this is its true factor."""
+        prior = next(iter(self.priors.declared.values()))
+        position = np.clip(prior.position(math.log(checks.number("truth", truth, above=0))), 0, 1)
+        return prior.factor(position + self._misses(choice, np.full(len(TRUTHS), position)))
+
     def plot(self) -> Figure:
-        """The error against epsilon, for both methods and for spending nothing."""
+        """The typical error against epsilon, for both methods and for spending nothing."""
         return VIEWS.figure("error_against_epsilon", self)
 
-    def _notice(self) -> Notice:
-        advice, level = _ADVICE[self.verdict]
-        return Notice(f"Verdict: {self.verdict} (f = {digits(self.f)}). {advice}", level)
+    def notice(self) -> Notice:
+        """The `outlook`, with its advice."""
+        advice, level = _ADVICE[self.outlook]
+        return Notice(f"Verdict: {self.outlook}. {advice}", level)
+
+    def _shares(self, method: Method) -> dict[str, float]:
+        weights = method.weights(self.priors, self._covariates, self._split if method.whole_curve else None)
+        return {query: self.epsilon * weight / sum(weights.values()) for query, weight in weights.items()}
+
+    def _quantities(self, query: str) -> list[str]:
+        return [name for name in self.priors.released if (name == "pd") == (query == "pd")]
+
+    def _setting(self, query: str) -> Setting:
+        priors = {name: self.priors.released[name] for name in self._quantities(query)}
+        return Setting.of(priors, self._iiv, self._shares(SIMPLEX)[query], self.n_subjects)
+
+    def _misses(self, choice: str, truths: Floats) -> Floats:
+        if choice == SIMPLEX.name:
+            return np.asarray(simulation.simplex_misses(self._setting(next(iter(self.priors.declared))), truths)[0])
+        if choice == CLASSIC.name:
+            return simulation.classic_misses(self.epsilon / self.d, self.n_subjects, truths)
+        return 0.5 - truths
 
     def _card(self) -> Card:
-        table = self.table
-        default, nothing = np.exp(table.loc[0, ["error_simplex", "error_nothing"]].astype(float))
+        chosen, nothing = self.fold_errors, self.log_errors(NOTHING)
+        first = next(iter(chosen))
+        errors = pd.DataFrame(
+            [(QUANTITIES[name], off_by(error), off_by(math.exp(nothing[name]))) for name, error in chosen.items()],
+            columns=["Correction", "Typically off by", "If you spend nothing"],
+        )
+        published = {
+            "Its verdict": self.verdict,
+            "f": f"{digits(self.f)}, with d = {self.d}",
+            "Its expected error": f"off by {off_by(self.table['expected_fold_error'].iloc[0])}",
+        }
         return Card(
             "Preflight",
-            f"With ε = {self.epsilon:g} and {counted(self.n_subjects, 'subject')}, the default method is typically off "
-            f"by a factor of {digits(default)}, against {digits(nothing)} if you spend nothing.",
-            notices=[self._notice()],
+            f"With ε = {digits(self.epsilon, 6)} and {counted(self.n_subjects, 'subject')}, the {self.method} method's "
+            f"{QUANTITIES[first].lower()} is typically off by {off_by(chosen[first])}. "
+            f"Spending nothing is off by {off_by(math.exp(nothing[first]))}.",
+            notices=[self.notice()],
             figures=[self.plot],
-            tables=[Table(f"Outlook with d = {self.d}", table)],
-            footnote="The verdict and f are the published ones, for the classic method. The errors are the RMS of the "
-            "log correction, simulated with NumPy for a truth in the middle 80% of the prior. No data was read.",
+            tables=[Table("What to expect", errors), budget_table(self._method.priors(self.priors), self.shares)],
+            folded=[Card("The published figures, for the classic method", facts=published)],
+            footnote="Simulated with NumPy, for well-sampled subjects who vary as declared and a truth in the middle "
+            "80% of the prior. No data was read.",
         )
 
 
 def preflight(
-    priors: Priors, epsilon: float, n_subjects: int, covariates: Mapping[str, Covariate] | None = None
+    priors: Priors,
+    epsilon: float,
+    n_subjects: int,
+    covariates: Mapping[str, Covariate] | None = None,
+    *,
+    method: str = "simplex",
+    split: Mapping[str, float] | None = None,
+    model: StructuralModel | None = None,
 ) -> Preflight:
     """Say what a calibration would buy. It reads no data and spends nothing.
+
+    Parameters
+    ----------
+    priors, epsilon, covariates, method, split
+        As for `calibrate`.
+    n_subjects : int
+        The number of usable subjects.
+    model : StructuralModel, optional
+        Gives the variability between subjects, which is otherwise a model's default.
 
     Examples
     --------
     >>> from pmxnoise.trials import Prior
-    >>> outlook = preflight(Priors(pk=Prior((1 / 4, 4), source="example")), epsilon=0.1, n_subjects=12)
-    >>> outlook.d, round(outlook.f, 3), outlook.verdict
-    (2, 1.667, 'worthless')
+    >>> plan = preflight(Priors(pk=Prior((1 / 4, 4), source="example")), epsilon=1, n_subjects=12)
+    >>> plan.outlook, round(plan.fold_errors["pk"], 1)
+    ('worthwhile', 1.3)
+    >>> plan.d, round(plan.f, 3)
+    (2, 0.167)
     """
-    budgeted = sum(not covariate.from_data for covariate in checked_covariates(covariates).values())
-    d = 1 + len(checks.instance("priors", priors, Priors).declared) + budgeted
+    chosen, names = method_named(method), tuple(budgeted(checked_covariates(covariates)))
+    chosen.weights(chosen.priors(priors), names, split)
     size = checks.whole("n_subjects", n_subjects, at_least=1, at_most=1e9)
-    return Preflight(priors, float(exact("epsilon", epsilon)), size, d)
-
-
-def simulated_positions(d: int, epsilon: float, n_subjects: int, truth: Any, runs: int = _RUNS) -> dict[str, Floats]:
-    """Where releases land on the prior's scale from 0 to 1, for each choice."""
-    first, second = _unit_noise()[:, :runs]
-    upper, lower = n_subjects * truth, n_subjects * (1 - truth)
-    # The default needs no share for the count.
-    default_scale, classic_scale = (d - 1) / epsilon, d / epsilon
-    return {
-        "simplex": posterior_estimate(
-            upper + default_scale * first, lower + default_scale * second, default_scale, 32
-        ).mean,
-        "classic": ratio_mean(upper + classic_scale * first, n_subjects + classic_scale * second),
-        "nothing": np.full(runs, 0.5),
-    }
-
-
-@lru_cache(maxsize=4096)
-def unit_errors(d: int, epsilon: float, n_subjects: int) -> dict[str, float]:
-    """RMS errors as a share of the prior's width, for a truth that is uniform over its middle 80%."""
-    truth = np.linspace(0.1, 0.9, _RUNS)
-    landed = simulated_positions(d, epsilon, n_subjects, truth)
-    return {choice: float(np.sqrt(np.mean((positions - truth) ** 2))) for choice, positions in landed.items()}
-
-
-@cache
-def _unit_noise() -> Floats:
-    # The same draws every time, so that a preview moves smoothly with its inputs.
-    return np.random.default_rng(0).laplace(size=(2, _RUNS))
+    iiv = _USUAL_IIV if model is None else checks.instance("model", model, StructuralModel).iiv
+    weights = None if split is None else checks.FrozenDict(split)
+    return Preflight(priors, float(exact("epsilon", epsilon)), size, chosen, names, weights, iiv)

@@ -4,15 +4,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from pmxnoise.display import Notice, counted, digits, percent
+from pmxnoise.display import Notice, counted, digits, off_by, percent
 from pmxnoise.display.explorer import Explorer, Scene, ladder, slider
 from pmxnoise.trials.declare.design import TrialDesign, check_pair
 from pmxnoise.trials.declare.model import StructuralModel
 from pmxnoise.trials.declare.priors import Prior, Priors
 from pmxnoise.trials.events.timeline import MAX_ROWS
 from pmxnoise.trials.kinetics import curves
-from pmxnoise.trials.release.preflight import preflight, simulated_positions
+from pmxnoise.trials.release.preflight import NOTHING, preflight
 from pmxnoise.trials.release.release import Release
+from pmxnoise.trials.release.simulation import rms
 from pmxnoise.trials.seam import VIEWS
 from pmxnoise.trials.views import release_figures, study_figures
 
@@ -26,30 +27,32 @@ def explore_priors(priors: Priors, epsilon: float, n_subjects: int) -> Explorer:
     name, declared = next(iter(priors.declared.items()))
     centre = float(declared.factor(0.5))
     reach = max(*_FOLDS, declared.fold) ** 0.5
-    ticks = release_figures.factor_ticks(centre / reach, centre * reach)
 
     def scene(epsilon: float, n_subjects: int, fold: float, truth: float) -> Scene:
         prior = declared
         if fold != declared.fold:
             prior = Prior((centre / fold**0.5, centre * fold**0.5), f"{declared.source}; width changed while exploring")
         outlook = preflight(replace(priors, **{name: prior}), epsilon, n_subjects)
-        position = prior.position(np.log(truth))
-        landed = simulated_positions(outlook.d, epsilon, n_subjects, np.clip(position, 0, 1), runs=1000)
-        off = {c: digits(np.exp(prior.span * np.sqrt(np.mean((at - position) ** 2)))) for c, at in landed.items()}
+        landed = {choice: outlook.landings(choice, truth) for choice in ("simplex", "classic", NOTHING)}
+        off = {choice: off_by(np.exp(rms(np.log(factors / truth)))) for choice, factors in landed.items()}
         sentence = (
-            f"A release is typically off by a factor of {off['simplex']} with the default method and {off['classic']} "
-            f"with the classic one. Spending nothing is off by {off['nothing']}."
+            f"At this truth, a release is typically off by {off['simplex']} with the default method and by "
+            f"{off['classic']} with the classic one. Spending nothing is off by {off[NOTHING]}."
         )
-        notices = [outlook._notice()]
-        if not 0 <= position <= 1:
+        notices = [outlook.notice()]
+        if not prior.range[0] <= truth <= prior.range[1]:
             notices = [Notice("The truth is outside the prior, so no epsilon can reach it.", "danger")]
-        return Scene(outlook, sentence, release_figures.landings(outlook, landed, truth, ticks), notices)
+        ticks = release_figures.factor_ticks(
+            min(centre / reach, prior.range[0], truth), max(centre * reach, prior.range[1], truth)
+        )
+        return Scene(outlook, sentence, release_figures.landings(prior, landed, truth, ticks), notices)
 
+    truths = [centre * factor for factor in _FACTORS]
     controls = {
-        "epsilon": slider("Epsilon", ladder(0.01, 10), start.epsilon),
-        "n_subjects": slider("Subjects", ladder(4, 2000), start.n_subjects),
-        "fold": slider("Prior width (fold)", _FOLDS, declared.fold),
-        "truth": slider("True factor", [centre * factor for factor in _FACTORS], float(declared.factor(0.25))),
+        "epsilon": slider("Epsilon", ladder(0.01, 10), start.epsilon, at_least=1e-6, at_most=1e6),
+        "n_subjects": slider("Subjects", ladder(4, 2000), start.n_subjects, whole=True, at_least=1, at_most=1e9),
+        "fold": slider("Prior width (fold)", _FOLDS, declared.fold, above=1, at_most=1e18),
+        "truth": slider("True factor", truths, float(declared.factor(0.25)), at_least=1e-9, at_most=1e9),
     }
     return Explorer("What will this epsilon buy?", scene, controls)
 
@@ -64,18 +67,24 @@ def explore_release(release: Release) -> Explorer:
     def scene(n_subjects: int, seed: int) -> Scene:
         study = release.generate(n_subjects, seed)
         drawn.add((n_subjects, seed))
-        spent = "nothing" if release.epsilon is None else f"ε = {release.epsilon:g}"
+        spent = (
+            "nothing"
+            if release.accounting["mechanism"].ne("laplace").all()
+            else f"ε = {digits(release.epsilon or 0, 6)}"
+        )
         sentence = (
             f"This is draw number {len(drawn)}: {counted(n_subjects, 'subject')} from seed {seed}. "
             "Generation reads the release, and never the study."
         )
         budget = Notice(f"Budget spent: {spent} before the first draw, and still {spent} now.", "good")
-        return Scene(study, sentence, study.plot(), [budget, *release._notices()])
+        return Scene(study, sentence, study.plot(), [budget, *release.notices()])
 
     sizes = [size for size in ladder(2, most) if size % 1 == 0]
     controls = {
-        "n_subjects": slider("Subjects", sizes, min(design.n_subjects, most)),
-        "seed": slider("Seed", range(1, 51), 1),
+        "n_subjects": slider(
+            "Subjects", sizes, min(design.n_subjects, most), whole=True, at_least=1, at_most=10 * most
+        ),
+        "seed": slider("Seed", range(1, 51), 1, at_least=0, at_most=1e15),
     }
     return Explorer("What do more synthetic studies cost?", scene, controls)
 

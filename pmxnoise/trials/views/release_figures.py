@@ -1,6 +1,7 @@
 """The rows to draw for priors, releases and budgets, in bounded number."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,11 +10,13 @@ import pandas as pd
 from pmxnoise.display import counted
 from pmxnoise.display.figure import Figure
 from pmxnoise.numerics import Floats
+from pmxnoise.trials.declare.design import TrialDesign
+from pmxnoise.trials.declare.model import StructuralModel
 from pmxnoise.trials.declare.priors import QUANTITIES, Prior, Priors
 from pmxnoise.trials.release.findings import Correction
-from pmxnoise.trials.release.preflight import Preflight, unit_errors
+from pmxnoise.trials.release.preflight import Preflight
 from pmxnoise.trials.seam import VIEWS
-from pmxnoise.trials.views import release_layouts
+from pmxnoise.trials.views import release_layouts, study_figures
 
 
 def factor_ticks(low: float, high: float) -> tuple[float, ...]:
@@ -30,9 +33,15 @@ def prior_ranges(priors: Mapping[str, Prior]) -> Figure:
 
 @VIEWS.register
 def corrections(priors: Priors, found: Mapping[str, Correction]) -> Figure:
-    named = {QUANTITIES[name]: prior for name, prior in priors.declared.items()}
+    named = {QUANTITIES[name]: prior for name, prior in priors.released.items()}
     note = "Dot: the released factor. Line: its 90% interval. Pale bar: the prior."
-    return _ranges("Correction inside its prior", note, named, {QUANTITIES[name]: c for name, c in found.items()})
+    return _ranges("Each correction inside its prior", note, named, {QUANTITIES[name]: c for name, c in found.items()})
+
+
+@VIEWS.register
+def corrected_curves(public: StructuralModel, corrected: StructuralModel, design: TrialDesign) -> Figure:
+    models = {"public model": public, "corrected model": corrected}
+    return study_figures.typical_curves("Typical curves under the highest dose", models, "corrected model", design)
 
 
 def _ranges(title: str, note: str, priors: Mapping[str, Prior], found: Mapping[str, Correction]) -> Figure:
@@ -49,34 +58,39 @@ def _ranges(title: str, note: str, priors: Mapping[str, Prior], found: Mapping[s
 
 @VIEWS.register
 def error_against_epsilon(outlook: Preflight) -> Figure:
-    name, prior = next(iter(outlook.priors.declared.items()))
+    name = next(iter(outlook.priors.declared))
 
     def errors(epsilons: Any) -> pd.DataFrame:
         return pd.DataFrame(
-            {"epsilon": epsilon, "choice": release_layouts.CHOICES[choice], "error": error * prior.span}
-            for epsilon in epsilons
-            for choice, error in unit_errors(outlook.d, epsilon, outlook.n_subjects).items()
+            {"epsilon": at, "choice": label, "error": np.exp(replace(outlook, epsilon=at).log_errors(choice)[name])}
+            for at in epsilons
+            for choice, label in release_layouts.CHOICES.items()
         )
 
-    grid = np.geomspace(min(0.01, outlook.epsilon / 10), max(10, outlook.epsilon), 13)
+    grid = np.geomspace(min(0.01, outlook.epsilon / 10), max(10, outlook.epsilon), 10)
     frames = {"rows": errors(sorted({*grid.tolist(), outlook.epsilon})), "chosen": errors([outlook.epsilon])}
     note = f"{QUANTITIES[name]}, {counted(outlook.n_subjects, 'subject')}. The dashed line is your ε."
     return Figure("What epsilon buys", release_layouts.errors, frames, note=note)
 
 
-def landings(outlook: Preflight, landed: Mapping[str, Floats], truth: float, ticks: tuple[float, ...]) -> Figure:
-    """Histograms of simulated releases, from their positions in the first prior."""
-    prior = next(iter(outlook.priors.declared.values()))
+def landings(prior: Prior, landed: Mapping[str, Floats], truth: float, ticks: tuple[float, ...]) -> Figure:
+    """Histograms of simulated releases' factors."""
     edges = np.linspace(0, 1, 32)
-    counts = np.array([np.histogram(landed[choice], edges)[0] for choice in release_layouts.CHOICES])
+    counts = np.array(
+        [
+            np.histogram(prior.position(np.log(landed[choice])).clip(0, 1), edges)[0]
+            for choice in release_layouts.CHOICES
+        ]
+    )
     lane, column = np.nonzero(counts)
     rows = pd.DataFrame(
         {
             "choice": np.array(list(release_layouts.CHOICES.values()))[lane],
             "low": prior.factor(edges[column]),
             "high": prior.factor(edges[column + 1]),
-            "floor": 2 - lane,
-            "top": 2 - lane + 0.88 * counts[lane, column] / counts.max(axis=1)[lane],
+            "share": counts[lane, column] / counts.sum(axis=1)[lane],
+            "_floor": 2 - lane,
+            "_top": 2 - lane + 0.88 * counts[lane, column] / counts.max(axis=1)[lane],
         }
     )
     marks = pd.DataFrame({"low": [prior.range[0]], "high": [prior.range[1]], "truth": [truth]})

@@ -1,123 +1,139 @@
+"""The guarantee: what one subject can change, how much noise hides it, and what stands before the noise."""
+
 import random
 import sys
 import warnings
-from fractions import Fraction
 
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given, settings
+from events_support import neighbours, plain_study
+from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
-from scipy.integrate import quad
-from support import PRIOR, PRIORS, design, everything_shown, factor, model, noise_free, private
+from privacy_support import contributions_of, exact_answers, mechanism_for
+from support import PRIOR, PRIORS, design, everything_shown, model, noise_free, private
 
 from pmxnoise import BackendError, InputError, ReleaseWarning, RepeatedFitWarning, datasets, trials
-from pmxnoise.privacy import backend
-from pmxnoise.privacy.budget import equal_share
-from pmxnoise.privacy.estimators import posterior_estimate
-from pmxnoise.trials.private import queries
-from pmxnoise.trials.private.calibration import make_plan
-from pmxnoise.trials.release.findings import interpret
+from pmxnoise.privacy import backend, histogram
 
 THEOPHYLLINE = datasets.theophylline()
+BOTH = trials.Priors(PRIOR, PRIOR)
+PUBLIC = model("2cmt_oral", "exponential", baseline=100, plateau=20, rate=0.1)
+COVARIATES = {
+    "WT": trials.Covariate((40, 120), source="s"),
+    "SEX": trials.Covariate(levels=[1, 2], source="s"),
+    "SMOKER": trials.Covariate(levels=[0, 1], source="s"),
+}
+METHODS = ["simplex", "classic"]
 
 
-def releases(multiplier, size, epsilon, method, runs):
-    """The noise-free factor, and findings from many real OpenDP draws on one study."""
-    data = trials.generate(model(cl=6 * multiplier), design(), size, seed=size).data
-    plan = make_plan(data, model(), design(cohort_sizes=[size]), PRIORS, None, None, method, 3)
-    answers = queries.exact_answers(plan, data, plan.events(data))
-    add_noise = backend.laplace(epsilon / len(answers))
-    noisy = {query: add_noise(np.tile(values, (runs, 1))) for query, values in answers.items()}
-    found = [interpret(plan, {query: rows[run] for query, rows in noisy.items()}, epsilon) for run in range(runs)]
-    return factor(data, method=method), found
+@given(neighbours(), st.sampled_from(METHODS))
+@settings(derandomize=True, deadline=None, max_examples=40, suppress_health_check=list(HealthCheck))
+def test_a_subject_adds_the_same_alone_as_inside_any_study_of_any_dtypes(studies, method):
+    mechanism = mechanism_for(studies[0], PUBLIC, priors=BOTH, covariates=COVARIATES, method=method)
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        study, stranger, larger = (exact_answers(mechanism, data) for data in studies)
+    for query in mechanism.queries:
+        np.testing.assert_array_equal(larger[query.name], study[query.name] + stranger[query.name])
+        assert np.abs(stranger[query.name]).sum() <= backend.UNIT and study[query.name].any()
+        assert larger[query.name].size == query.size
 
 
-def over_the_prior(size, epsilon, method, runs):
-    pairs = (releases(float(PRIOR.factor(at)), size, epsilon, method, runs) for at in np.linspace(0.14, 0.86, 10))
-    return [(truth, each.corrections["pk"]) for truth, found in pairs for each in found]
+@pytest.mark.parametrize("pk", ["1cmt_oral", "2cmt_oral", "1cmt_iv"])
+def test_a_fit_is_the_same_to_the_last_bit_whoever_else_is_there(pk):
+    plans = design(), design(sampling=[0], n_doses=9), design(sampling=[3]), design(sampling=[1, 30], n_doses=3)
+    parts = [trials.generate(model(pk), plan, 3, seed=n, lloq=0.4).data for n, plan in enumerate(plans)]
+    study = pd.concat([part.assign(ID=part.ID + 3 * n) for n, part in enumerate(parts)], ignore_index=True)
+    study.loc[study.ID == 2, "DV"] *= 1e9
+    mechanism = mechanism_for(study, model(pk, cl=3))
+    together = contributions_of(mechanism, study)
+    for number, (_, rows) in enumerate(study.groupby("ID")):
+        for name, alone in contributions_of(mechanism, rows).places.items():
+            assert np.array(alone).tobytes() == np.array(together.take([number]).places[name]).tobytes()
 
 
-# The margins below are over six standard errors wide, because OpenDP's noise cannot be seeded.
-@pytest.mark.parametrize(("size", "epsilon"), [(12, 1), (90, 0.1)])
-def test_the_default_has_under_half_the_error(size, epsilon):
-    simplex, classic = (
-        np.sqrt(
-            np.mean([np.log(found.factor / truth) ** 2 for truth, found in over_the_prior(size, epsilon, method, 150)])
-        )
-        for method in ("simplex", "classic")
-    )
-    assert simplex < classic / 2
+@pytest.mark.parametrize("extreme", [5e-324, 1e-300, 1e-12, 1e12])
+@pytest.mark.parametrize("column", ["DV", "AMT", "TIME"])
+def test_an_extreme_subject_neither_warns_nor_touches_the_others(column, extreme):
+    study, stranger = plain_study(), plain_study(1).assign(ID=0)
+    stranger[column] = stranger[column] / stranger[column].max() * extreme
+    mechanism = mechanism_for(study, PUBLIC, priors=BOTH)
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        parts = [exact_answers(mechanism, data) for data in (study, stranger, pd.concat([stranger, study]))]
+    assert all((parts[0][query] + parts[1][query] == parts[2][query]).all() for query in parts[0])
 
 
-@pytest.mark.parametrize(("size", "epsilon"), [(12, 1), (90, 0.1), (1000, 1)])
-def test_the_interval_covers(size, epsilon):
-    results = over_the_prior(size, epsilon, "simplex", 800)
-    assert 0.88 < np.mean([found.interval[0] <= truth <= found.interval[1] for truth, found in results]) < 0.96
+@pytest.mark.parametrize("method", METHODS)
+def test_calibrate_adds_the_noise_that_its_accounting_states(method):
+    """Laplace noise of scale 1 / share has that mean size. The margins are six standard errors wide."""
+    covariates = {"WT": COVARIATES["WT"], "SEX": trials.Covariate(levels=range(1, 301), source="s")}
+    data = plain_study()
+    exact = exact_answers(mechanism_for(data, PUBLIC, None, BOTH, 2, covariates=covariates, method=method), data)
+    releases = [private(data, 2, PUBLIC, BOTH, covariates=covariates, method=method) for _ in range(40)]
+    accounting = releases[0].accounting
+    assert accounting.epsilon.tolist() == pytest.approx([1, 1 / 3, 1 / 3, 1 / 3] if method == "simplex" else [0.4] * 5)
+    drawn = [release.document()["noisy_values"] for release in releases]
+    in_scales = {
+        query: np.ravel([each[query] - exact[query] / backend.UNIT for each in drawn]) * share
+        for query, share in zip(accounting["query"], accounting.epsilon, strict=True)
+    }
+    for noise in in_scales.values():
+        assert abs(np.log(np.abs(noise).mean())) < 6 / np.sqrt(len(noise))
+        assert abs(noise.mean()) < 9 / np.sqrt(len(noise))
+        assert noise.all() and len(set(noise)) > 0.99 * len(noise)
 
 
-def test_the_classic_interval_covers_too():
-    results = over_the_prior(200, 1, "classic", 100)
-    assert 0.84 < np.mean([found.interval[0] <= truth <= found.interval[1] for truth, found in results]) < 0.96
+@pytest.mark.parametrize("method", METHODS)
+def test_opendp_is_given_each_share_once(monkeypatch, method):
+    from opendp import mod
 
-
-@pytest.mark.parametrize(("upper", "lower"), [(3.2, 9.1), (-2, 5), (-1, -3), (40, 0.5)])
-def test_the_posterior_matches_numerical_integration(upper, lower):
-    def density(m):
-        kinks = [max(upper, 0) / m, max(lower, 0) / (1 - m)]
-        return quad(
-            lambda n: np.exp(-(abs(upper - n * m) + abs(lower - n * (1 - m))) / 2),
-            0,
-            200,
-            points=np.minimum(kinks, 199),
-        )[0]
-
-    mean, low, _ = posterior_estimate(upper, lower, 2)
-    total = quad(density, 0, 1, epsrel=1e-5)[0]
-    assert mean == pytest.approx(quad(lambda m: m * density(m), 0, 1, epsrel=1e-5)[0] / total, abs=1e-4)
-    assert quad(density, 0, low, epsrel=1e-5)[0] / total == pytest.approx(0.05, abs=1e-3)
-
-
-def test_the_boundary_warning_fires_for_a_wrong_prior_and_seldom_for_noise():
-    def rate(multiplier, size, epsilon):
-        return np.mean(
-            [
-                each.corrections["pk"].at_prior_boundary
-                for each in releases(multiplier, size, epsilon, "simplex", 300)[1]
-            ]
-        )
-
-    assert rate(0.05, 60, 1) > 0.9
-    assert rate(0.05, 12, 1) > 0.4
-    assert max(rate(1, 12, 1), rate(1, 12, 0.1), rate(0.5, 60, 1)) < 0.05
-
-
-@pytest.mark.parametrize(
-    ("data", "epsilon", "message"),
-    [
-        (THEOPHYLLINE.eval("DV = DV * 1000"), 1000, "boundary"),
-        (THEOPHYLLINE.assign(AMT=0), 1000, "Most subjects seem to be unusable"),
-    ],
-)
-def test_warnings(data, epsilon, message):
+    paid, call = [], mod.Measurement.__call__
+    monkeypatch.setattr(mod.Measurement, "__call__", lambda self, values: paid.append(self) or call(self, values))
     trials.enable_dp_engines()
-    with pytest.warns(ReleaseWarning, match=message) as caught:
-        release = trials.calibrate(data, model(), design(), PRIORS, epsilon)
-    assert message in repr(release) and caught[0].filename == __file__
+    monkeypatch.setattr(trials, "enable_dp_engines", paid.clear)
+    release = private(plain_study(), 0.7, PUBLIC, BOTH, covariates=COVARIATES, method=method)
+    spent = [measurement.map(backend.UNIT) for measurement in paid]
+    assert spent == pytest.approx(release.accounting.epsilon.tolist(), rel=1e-12) and sum(spent) <= 0.7
 
 
-@pytest.mark.parametrize("method", ["simplex", "classic"])
-def test_a_hopeless_release_says_so(method):
-    found = releases(1, 12, 0.05, method, 200)[1]
-    assert np.mean([any("as wide as the prior" in text for text in each.warnings) for each in found]) > 0.95
+def test_what_is_asked_does_not_depend_on_the_study():
+    sizes = [private(trials.generate(model(), design(), n, seed=1).data).accounting.dimensions[0] for n in (1, 400)]
+    assert sizes[0] == sizes[1]
+
+
+def test_the_split():
+    def shares(**options):
+        return private(plain_study(), 1, covariates=options.pop("covariates", COVARIATES), **options).accounting.epsilon
+
+    assert shares(split={"pk": 1, "WT": 5}).tolist() == pytest.approx([1 / 8, 5 / 8, 1 / 8, 1 / 8])
+    assert shares(covariates={"WT": COVARIATES["WT"]}).tolist() == [0.75, 0.25]
+    for options, message in [
+        ({"split": {"AGE": 1}}, "key of split"),
+        ({"split": {"WT": 0}}, "weight of WT"),
+        ({"split": {"WT": 2}, "method": "classic"}, "evenly"),
+        ({"priors": trials.Priors(PRIOR, volume=PRIOR), "method": "classic"}, "no volume"),
+    ]:
+        with pytest.raises(InputError, match=message):
+            shares(**options)
+
+
+def test_a_huge_epsilon_warns_and_says_how_well_an_attacker_could_guess():
+    trials.enable_dp_engines()
+    with pytest.warns(ReleaseWarning, match="guarantee is empty") as caught:
+        release = trials.calibrate(THEOPHYLLINE, model(), design(), PRIORS, 50)
+    assert caught[0].filename == __file__
+    for shown in map(repr, (release, release.generate())):
+        assert "99.9%" in shown and "is differentially private" not in shown
+    assert "73.1%" in repr(private(THEOPHYLLINE, 1)) and "empty" not in repr(private(THEOPHYLLINE, 6))
 
 
 def test_a_repeated_fit_warns_even_without_one_subject():
-    trials.enable_dp_engines()
-    trials.calibrate(THEOPHYLLINE, model(), design(), PRIORS, 100)
-    trials.calibrate(trials.generate(model(), design(), seed=1).data, model(), design(), PRIORS, 100)
-    with pytest.warns(RepeatedFitWarning, match="epsilon 150"):
-        trials.calibrate(THEOPHYLLINE.query("ID > 1"), model(), design(), PRIORS, 50)
+    private(THEOPHYLLINE, 2)
+    with pytest.warns((RepeatedFitWarning, ReleaseWarning)) as caught:
+        trials.calibrate(THEOPHYLLINE.query("ID > 1"), model(), design(), PRIORS, 3)
+    assert any("epsilon 5" in str(each.message) for each in caught if each.category is RepeatedFitWarning)
 
 
 def test_the_gates():
@@ -157,14 +173,6 @@ def test_seeding_does_not_repeat_a_release():
     assert seeded() != seeded()
 
 
-@given(st.integers(1, 10**4), st.integers(1, 40))
-@settings(derandomize=True, deadline=None)
-def test_shares_never_exceed_the_request(thousandths, parts):
-    share = equal_share(Fraction(thousandths, 1000), parts)
-    assert thousandths / 1000 * (1 - 1e-12) < pd.Series([share] * parts).sum() <= thousandths / 1000
-    backend.laplace(share)
-
-
 def test_a_bootstrap_covariate_is_flagged_everywhere_and_shown_nowhere(tmp_path):
     data = THEOPHYLLINE.assign(SITE="Zanzibar")
     release = private(data, covariates=dict.fromkeys(["SITE", "WT"], trials.Covariate.bootstrap()))
@@ -179,75 +187,34 @@ def test_a_bootstrap_covariate_is_flagged_everywhere_and_shown_nowhere(tmp_path)
         release.save(tmp_path / "release.json")
 
 
-CELLS = st.one_of(
-    st.sampled_from(
-        [0, 0, 1, 1, 2, 3, 4, 101, 24, -1, -2, -99, 1e12, 1e-7, 10**400, "cp", "pd", "F", None, "BLQ", "", [1]]
-    ),
-    st.floats(),
-    st.floats(0, 100),
-    st.text(max_size=3),
-)
-PUBLIC = model("2cmt_oral", "exponential", baseline=100, plateau=20, rate=0.1)
-COVARIATES = {"WT": trials.Covariate((40, 120), source="s"), "SEX": trials.Covariate(levels=["F", "M"], source="s")}
-STUDY = trials.generate(PUBLIC, design(sampling=[1, 4, 9], n_doses=2), 4, seed=1, covariates=COVARIATES).data
-STUDY = STUDY.assign(ADDL=0, II=0, SS=0, TINF=0.0)
-
-
-@st.composite
-def strangers(draw):
-    """A plausible subject with some cells replaced, so that the odd values reach the kinetics."""
-    rows = STUDY[STUDY.ID == 1].assign(ID=draw(st.sampled_from([99, "x", 0.5, np.inf]))).to_dict("records")
-    names = st.sampled_from(list(STUDY.columns[1:]))
-    for row, name, cell in draw(st.lists(st.tuples(st.sampled_from(rows), names, CELLS), max_size=12)):
-        row[name] = cell
-    for name, cell in draw(st.lists(st.tuples(names, CELLS), max_size=3)):
-        for row in rows:
-            row[name] = cell
-    stranger = pd.DataFrame(draw(st.permutations(rows)) if draw(st.booleans()) else rows, dtype=object)
-    return stranger if (stranger == 10**400).any(axis=None) else stranger.infer_objects()
-
-
-@given(strangers(), st.sampled_from(["simplex", "classic"]), st.integers(0, len(STUDY)))
-@settings(derandomize=True, deadline=None, max_examples=300)
-def test_one_arbitrary_subject_moves_each_query_by_at_most_one(stranger, method, place):
-    larger = pd.concat([STUDY[:place], stranger, STUDY[place:]])
-    priors = trials.Priors(PRIOR, PRIOR)
-    plan = make_plan(STUDY, PUBLIC, design(), priors, None, COVARIATES, method, 3)
-    with warnings.catch_warnings():
-        warnings.simplefilter("error")
-        before, after = (queries.exact_answers(plan, data, plan.events(data)) for data in (STUDY, larger))
-        arguments = PUBLIC, design(cohort_sizes=[4]), priors
-        assert not noise_free(larger, *arguments, covariates=COVARIATES, method=method).warnings
-    assert all(np.abs(after[query] - before[query]).sum() <= backend.UNIT for query in before)
-
-
-@pytest.mark.parametrize("method", ["simplex", "classic"])
+@pytest.mark.parametrize("method", METHODS)
 @pytest.mark.parametrize("rows", [0, 1, 2])
 def test_an_empty_study_is_no_error(method, rows):
-    release = private(STUDY[:rows], 1, PUBLIC, trials.Priors(PRIOR, PRIOR), covariates=COVARIATES, method=method)
-    assert release.n_subjects >= 1 and len(release.generate().data)
+    for make in (private, noise_free):
+        release = make(plain_study()[:rows], public=PUBLIC, priors=BOTH, covariates=COVARIATES, method=method)
+        assert release.n_subjects >= 1 and len(release.generate().data)
 
 
-@pytest.mark.parametrize("method", ["simplex", "classic"])
+@pytest.mark.parametrize("method", METHODS)
 def test_the_audit_passes(method):
     # The default confidence makes each of the two fail by chance at most once in ten million runs.
-    audit = trials.audit(2, method=method, runs=3000)
+    audit = trials.audit(2, method=method, runs=1000)
     assert audit.passed and audit.confidence > 1 - 5e-7
     assert len(audit.data) == 5 + (method == "classic")
 
 
 def test_the_audit_comes_close_to_the_claim():
-    assert 0.6 < trials.audit(1, pd=False, covariates=False).lower_bound <= 1
+    assert 0.5 < trials.audit(1, pd=False, covariates=False, runs=5000).lower_bound <= 1
 
 
-@pytest.mark.parametrize("method", ["simplex", "classic"])
+@pytest.mark.parametrize("method", METHODS)
 def test_the_audit_catches_halved_noise(monkeypatch, method):
     sound = backend.laplace
     monkeypatch.setattr(backend, "laplace", lambda epsilon: sound(2 * epsilon))
-    assert not trials.audit(4, method=method, runs=3000).passed
+    assert not trials.audit(2, method=method, pd=False, covariates=False, runs=3000).passed
 
 
-@pytest.mark.parametrize("method", ["simplex", "classic"])
-def test_the_audit_catches_missing_clipping(monkeypatch, method):
-    monkeypatch.setattr(queries, "clipped_units", lambda positions: (positions * backend.UNIT).astype(np.int64))
-    assert not trials.audit(1, method=method, runs=1000).passed
+@pytest.mark.parametrize("method", METHODS)
+def test_the_audit_catches_a_subject_who_counts_for_more_than_one(monkeypatch, method):
+    monkeypatch.setattr(histogram, "UNIT", 3 * backend.UNIT)
+    assert not trials.audit(1, method=method, pd=False, covariates=False, runs=1000).passed

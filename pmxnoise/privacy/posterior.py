@@ -1,0 +1,149 @@
+"""Read a noisy histogram through a prior. This is post-processing: it sees no data and spends nothing.
+
+Subjects lie closer together than an axis is long, so most bins hold only noise. Which ones? A few thousand candidate
+populations each say how full every bin should be. A candidate is weighted by how well it explains the noisy bins, and
+it trusts a bin as far as chance alone could have filled it. The answer is the weighted average over the candidates.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import ndtr
+
+from pmxnoise.numerics import Floats
+from pmxnoise.privacy.estimators import INTERVAL_LEVEL
+from pmxnoise.privacy.populations import SPREAD_DOUBT, Axis, Candidates, bin_layout, draw_candidates
+
+_CANDIDATES, _QUICK_CANDIDATES = 3072, 768
+_SIZE_SLACK = 0.02
+# The posterior's own interval holds on average over the prior. A little wider, it also holds with a second group.
+_WIDENING = 1.06
+# With nobody known on an axis, a candidate's own mean stands. This is its weight, in noise scales.
+_ANCHOR = 1e-3
+# Laplace noise is normal with an exponential variance, which three Gauss-Laguerre nodes stand for.
+_NODES, _NODE_WEIGHTS = (values[:, None, None] for values in np.polynomial.laguerre.laggauss(3))
+
+
+class Reading(NamedTuple):
+    """What a histogram says about one axis.
+
+    Attributes
+    ----------
+    mean, low, high
+        The subjects' mean, and its 90% interval.
+    spread, spread_doubt
+        Their SD, and the posterior SD of its log.
+    known, placed
+        How many are known on this axis, and on any axis.
+    """
+
+    mean: float
+    low: float
+    high: float
+    spread: float
+    spread_doubt: float
+    known: float
+    placed: float
+
+
+def read(bins: Floats, axes: Sequence[Axis], scale: float, planned: int) -> list[Reading]:
+    """Read a histogram with Laplace noise of this scale, or none, from a study of about `planned` subjects.
+
+    Examples
+    --------
+    >>> (found,) = read(np.array([1.3, 14.2, 15.9, -0.8, 2.1, 0.4]), [Axis(5, 0.1)], scale=1, planned=30)
+    >>> round(found.mean, 2)  # the plain weighted average is 0.40
+    0.38
+    """
+    # The last bin is unknown on every axis, so it says nothing about any of them.
+    noisy = bins.ravel()[:-1]
+    if not scale:
+        return [_exact_reading(noisy, axes, index) for index in range(len(axes))]
+    tried = draw_candidates(noisy, axes, scale, planned, _CANDIDATES)
+    chances, filled, variance = _posterior_bins(noisy, tried, scale)
+    kept = chances > 1e-4
+    chances, filled, variance = chances[kept] / chances[kept].sum(), filled[kept], variance[kept]
+    readings = []
+    for index in range(len(axes)):
+        position, weights = bin_layout(tuple(axes), index)
+        total = filled @ weights + _ANCHOR * scale
+        mean = (filled @ (weights * position) + _ANCHOR * scale * tried.means[index][kept]) / total
+        error = np.sqrt((variance * (weights * (position - mean[:, None])) ** 2).sum(axis=1)) / total
+        # Knots blur the spread. The candidate's own histogram shows by how much.
+        excess = _variance(filled * weights, position) - _variance(tried.expected[kept] * weights, position)
+        squared = tried.spreads[index][kept] ** 2
+        log_spread = np.log(np.maximum(squared + excess, squared / 4)) / 2
+        typical = chances @ log_spread
+        spread = np.exp(typical), np.sqrt(chances @ (log_spread - typical) ** 2)
+        counts = chances @ filled @ (weights > 0), (chances @ filled).sum()
+        readings.append(Reading(*map(float, (chances @ mean, *_interval(chances, mean, error), *spread, *counts))))
+    return readings
+
+
+def quick_means(bins: Floats, noise: Floats, axes: Sequence[Axis], scale: float, planned: int) -> Floats:
+    """About what `read` gives as each axis's mean (rows), for one exact histogram plus each row of unit noise.
+
+    For previews. The noise is taken to be normal, which turns every sum over candidates into a matrix product.
+    """
+    exact = bins.ravel()[:-1]
+    noisy = exact + scale * noise[:, : len(exact)]
+    tried = draw_candidates(exact, axes, scale, planned, _QUICK_CANDIDATES)
+    precision = 1 / (tried.by_chance + 2 * scale**2)
+    # Measured from the exact bins, the squares stay small however large the study is.
+    moved, offset = noisy - exact, tried.expected - exact
+    log_chances = moved @ (precision * offset).T - moved**2 @ precision.T / 2
+    log_chances += (np.log(precision) - precision * offset**2).sum(axis=1) / 2
+    chances = np.exp(log_chances - log_chances.max(axis=1, keepdims=True))
+    trust = tried.by_chance * precision
+    filled = np.maximum(chances @ ((1 - trust) * tried.expected) + noisy * (chances @ trust), 0)
+    layouts = (bin_layout(tuple(axes), index) for index in range(len(axes)))
+    return np.array([filled @ (weights * position) / (filled @ weights + 1e-300) for position, weights in layouts])
+
+
+def _posterior_bins(noisy: Floats, tried: Candidates, scale: float) -> tuple[Floats, Floats, Floats]:
+    """Each candidate's chance against the best one's, and under it the mean and variance of what each bin holds."""
+    by_noise = 2 * scale**2 * _NODES
+    precision = 1 / (tried.by_chance + by_noise)
+    surprise = noisy - tried.expected
+    exponent = -(surprise**2) / 2 * precision
+    # The widest node has the largest exponent, so dividing by it keeps the sum from underflowing.
+    density = _NODE_WEIGHTS * np.sqrt(precision) * np.exp(exponent - exponent[-1])
+    total = density.sum(axis=0)
+    log_chances = (np.log(total) + exponent[-1]).sum(axis=1)
+    density *= precision
+    change = surprise * tried.by_chance * density.sum(axis=0) / total
+    variance = tried.by_chance * (density * by_noise).sum(axis=0) / total
+    # The bins were taken one by one. Together they must also add up to the candidate's size.
+    slack = (_SIZE_SLACK * tried.expected.sum(axis=1)) ** 2
+    before, after = tried.by_chance.sum(axis=1) + slack, variance.sum(axis=1) + slack
+    log_chances += (np.log(before / after) - change.sum(axis=1) ** 2 / after) / 2
+    return np.exp(log_chances - log_chances.max()), np.maximum(tried.expected + change, 0), variance
+
+
+def _interval(chances: Floats, means: Floats, errors: Floats) -> Floats:
+    """The central interval of a mixture of normals, inside the axis."""
+    centre = chances @ means
+    width = np.sqrt(chances @ ((means - centre) ** 2 + errors**2)) + 1e-15
+    grid = np.linspace(max(centre - 4.5 * width, 0), min(centre + 4.5 * width, 1), 49)
+    below = ndtr((grid[:, None] - means) / (errors + 1e-15)) @ chances
+    tail = (1 - INTERVAL_LEVEL) / 2
+    ends = centre + _WIDENING * (np.interp([tail, 1 - tail], below, grid) - centre)
+    return np.clip(ends, [0, centre], [centre, 1])
+
+
+def _exact_reading(bins: Floats, axes: Sequence[Axis], index: int) -> Reading:
+    position, weights = bin_layout(tuple(axes), index)
+    held = bins * weights
+    if not held.any():
+        return Reading(0.5, 0.0, 1.0, axes[index].spread, SPREAD_DOUBT, 0.0, float(bins.sum()))
+    mean, known = float(held @ position / held.sum()), float(bins @ (weights > 0))
+    # Sharing a subject between two knots adds a sixth of the squared step to the variance, on average.
+    blur = 1 / max(axes[index].knots - 1, 1) ** 2 / 6
+    spread = np.sqrt(max(float(_variance(held, position)) - blur, 0))
+    return Reading(mean, mean, mean, float(spread), 0.0, known, float(bins.sum()))
+
+
+def _variance(held: Floats, position: Floats) -> Floats:
+    total = np.maximum(held.sum(axis=-1), 1e-300)
+    return np.asarray(held @ position**2 / total - (held @ position / total) ** 2)
