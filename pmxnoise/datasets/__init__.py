@@ -1,10 +1,10 @@
-"""Public example data. Its sources are credited in ``SOURCES.md`` beside this file."""
+"""Public and simulated example data. Its sources are credited in ``SOURCES.md`` beside this file."""
 
 from importlib.resources import files
 
 import pandas as pd
 
-__all__ = ["airline_miles", "theophylline"]
+__all__ = ["airline_miles", "simulated_pkpd", "theophylline"]
 
 
 def theophylline() -> pd.DataFrame:
@@ -22,6 +22,24 @@ def theophylline() -> pd.DataFrame:
     2   1  0.25    0.000  2.84     0  79.6
     """
     return _read("theophylline.csv")
+
+
+def simulated_pkpd() -> pd.DataFrame:
+    """A simulated study of an invented oral drug that lowers a biomarker, with a delay. No one in it is real.
+
+    Sixty subjects get one dose of placebo, 0.5 or 2 mg per kg. DVID is ``cp`` for concentrations (ng/mL), taken at
+    0.5, 1, 2, 4, 8, 12, 24, 36 and 48 h, and ``pd`` for the biomarker (% of normal), taken at 0, 8, 24, 36, 48, 72, 96
+    and 144 h. AMT is in mg, WT in kg, HT in cm and AGE in years.
+
+    The true model has one compartment, with ``cl`` 3 L/h and ``v`` 50 L at 70 kg, ``ka`` 1.2/h and a ``lag`` of 0.3 h.
+    Its effect is ``turnover``, with ``baseline`` 100, ``kout`` 0.05/h, ``emax`` -0.9 and ``ec50`` 250 ng/mL.
+
+    Examples
+    --------
+    >>> list(simulated_pkpd().columns)
+    ['ID', 'TIME', 'AMT', 'DV', 'DVID', 'EVID', 'MDV', 'ARM', 'WT', 'HT', 'BMI', 'AGE', 'SEX']
+    """
+    return _read("simulated_pkpd.csv")
 
 
 def airline_miles() -> pd.DataFrame:

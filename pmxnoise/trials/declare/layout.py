@@ -1,9 +1,11 @@
 """How a study's file is written: what its protocol and data specification fix, whoever takes part."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from pmxnoise import checks
@@ -29,6 +31,8 @@ class Layout(Shown):
         route, ``{"oral": 1, "iv": 2}``, or by endpoint, ``{"cp": 2, "pd": 3}``.
     constants : dict
         By column, the value on every row.
+    by_cohort : dict
+        By column, a value for each of the design's cohorts, such as the name of its arm.
     derived : dict
         By column, a formula in other columns, such as ``"WT / HT**2"``.
     decimals : dict
@@ -37,6 +41,8 @@ class Layout(Shown):
         The form of an ID, whose last run of ``#`` stands for its number, as in ``"S-###"``.
     first_id : int
         The first subject's number.
+    resets : bool
+        Whether a later period opens with EVID 4 or 3. If not, only its occasion and its restarted time mark it.
     source : str
         Where the layout comes from.
 
@@ -50,10 +56,12 @@ class Layout(Shown):
     on_doses: Mapping[str, Any] = field(default_factory=dict)
     on_samples: Mapping[str, Any] = field(default_factory=dict)
     constants: Mapping[str, Any] = field(default_factory=dict)
+    by_cohort: Mapping[str, Sequence[Any]] = field(default_factory=dict)
     derived: Mapping[str, str] = field(default_factory=dict)
     decimals: Mapping[str, int] = field(default_factory=dict)
     id_format: str = "#"
     first_id: int = 1
+    resets: bool = True
     source: str = ""
 
     def __post_init__(self) -> None:
@@ -67,16 +75,38 @@ class Layout(Shown):
             on_doses=self._by_column("on_doses", lambda name, code: _codes(name, code, ("oral", "iv"))),
             on_samples=self._by_column("on_samples", lambda name, code: _codes(name, code, ("cp", "pd"))),
             constants=self._by_column("constants", _code),
+            by_cohort=self._by_column(
+                "by_cohort", lambda name, codes: tuple(_code(name, code) for code in checks.as_list(codes, name))
+            ),
             derived=self._by_column("derived", checks.text),
             decimals=self._by_column("decimals", lambda name, n: checks.whole(name, n, at_least=0, at_most=15)),
             first_id=checks.whole("first_id", self.first_id, at_least=0, at_most=1e15),
+            resets=checks.instance("resets", self.resets, bool),
             source=checked_source(self.source),
         )
         for formula in self.derived.values():
             columns_in(formula)
-        for name in self.constants:
-            if name in self.derived:
-                raise InputError(f"The column {name!r} cannot be both a constant and derived.")
+        if twice := [name for name, count in Counter(self.filled).items() if count > 1]:
+            raise InputError(f"The column {twice[0]!r} may be in only one of constants, by_cohort and derived.")
+
+    @property
+    def filled(self) -> list[str]:
+        """The columns that the layout fills on every row."""
+        return [*self.constants, *self.by_cohort, *self.derived]
+
+    def derived_from(self, covariates: Collection[str]) -> list[str]:
+        """The derived columns that have one value a subject, in order."""
+        personal = [*covariates, *self.constants, *self.by_cohort]
+        for name, formula in self.derived.items():
+            personal += [name] * all(column in personal for column in columns_in(formula))
+        return [name for name in self.derived if name in personal]
+
+    def rounded(self, name: Any, values: Any) -> Any:
+        """A column's numbers to its decimals, and as integers where they are whole and none is missing."""
+        if name not in self.decimals or values.dtype.kind != "f":
+            return values
+        rounded = np.round(np.asarray(values), self.decimals[name]) + 0.0
+        return rounded.astype(np.int64) if not self.decimals[name] and (np.abs(rounded) < 1e15).all() else rounded
 
     def _by_column(self, argument: str, checked: Callable[[str, Any], Any]) -> dict[str, Any]:
         return {
@@ -89,6 +119,7 @@ class Layout(Shown):
             *((name, f"on doses: {_code_text(code)}") for name, code in self.on_doses.items()),
             *((name, f"on samples: {_code_text(code)}") for name, code in self.on_samples.items()),
             *((name, f"always {_code_text(code)}") for name, code in self.constants.items()),
+            *((name, f"by cohort: {checks.listing(codes, 8)}") for name, codes in self.by_cohort.items()),
             *((name, f"worked out as {formula}") for name, formula in self.derived.items()),
             *((name, f"rounded to {10.0**-n:.{n}f}" if n else "whole numbers") for name, n in self.decimals.items()),
         ]

@@ -26,6 +26,25 @@ class Onward(NamedTuple):
     later: Floats
 
 
+class Pieces(NamedTuple):
+    """The concentration from each sample until the next dose event: a plateau plus decaying exponentials."""
+
+    plateau: Floats
+    levels: list[Floats]
+    rates: list[Floats]
+
+    @property
+    def fastest(self) -> Floats:
+        return np.asarray(np.maximum.reduce(self.rates))
+
+    def take(self, which: Ints) -> "Pieces":
+        return Pieces(self.plateau[which], *([values[which] for values in part] for part in self[1:]))
+
+    def after(self, later: Floats) -> Floats:
+        decayed = (level * np.exp(-rate * later) for level, rate in zip(self.levels, self.rates, strict=True))
+        return np.asarray(np.maximum(sum(decayed, self.plateau), 0))
+
+
 class _Exponential(NamedTuple):
     rate: Any
     per_central_dose: Any
@@ -33,29 +52,31 @@ class _Exponential(NamedTuple):
 
 
 def concentration(schedule: Schedule, parameters: Parameters, onward: Onward | None = None) -> Floats:
-    """The central concentration at each sample.
-
-    `f` is the share of a dose that arrives. If `f_central` is given, it takes that part for central doses.
-    """
-    disposition = _disposition(parameters)
-    values = _superposed(schedule, parameters, disposition, parameters.get("ka"), onward)
-    if "ka" in parameters:
-        ka = parameters["ka"]
-        coinciding = np.logical_or.reduce([np.abs(rate - ka) < _COINCIDING * ka for rate, _ in disposition])
-        if coinciding.any():
-            # Where two rates meet, the formula is 0/0. A tiny imaginary step takes the limit with no cancellation.
-            limit = _superposed(schedule, parameters, disposition, ka * (1 + 1j * _COMPLEX_STEP), onward).real
-            values = np.where(coinciding if onward else coinciding[..., schedule.samples.subject], limit, values)
+    """The central concentration at each sample. `scale` is that of one unit of dose in one unit of volume."""
+    disposition, ka = _disposition(parameters), parameters.get("ka")
+    values = _superposed(schedule, parameters, _exponentials(parameters, disposition, ka), onward)
+    if ka is not None and (coinciding := _coinciding(disposition, ka)).any():
+        # Where two rates meet, the formula is 0/0. A tiny imaginary step takes the limit with no cancellation.
+        terms = _exponentials(parameters, disposition, ka * (1 + 1j * _COMPLEX_STEP))
+        limit = _superposed(schedule, parameters, terms, onward).real
+        values = np.where(coinciding if onward else coinciding[..., schedule.samples.subject], limit, values)
     return np.asarray(np.maximum(values, 0, out=values))
 
 
-def effect(kind: str, parameters: Parameters, time: Floats) -> Floats:
-    """The pharmacodynamic curve, which depends on time alone."""
-    baseline = parameters["baseline"]
-    if kind == "exponential":
-        plateau = parameters["plateau"]
-        return np.asarray(plateau + (baseline - plateau) * np.exp(-parameters["rate"] * np.maximum(time, 0)))
-    return np.asarray(baseline + parameters.get("slope", 0.0) * time)
+def pieces(schedule: Schedule, parameters: Parameters) -> Pieces:
+    """The curve onward from each sample. Rates that meet are moved 0.003% apart, to keep the terms real."""
+    disposition, ka = _disposition(parameters), parameters.get("ka")
+    if ka is not None:
+        ka = np.where(_coinciding(disposition, ka), ka * (1 + 3 * _COINCIDING), ka)
+    terms = _exponentials(parameters, disposition, ka)
+    rates = [term.rate[schedule.samples.subject] for term in terms]
+    return Pieces(_plateau(schedule, parameters), [_followed(schedule, term) for term in terms], rates)
+
+
+def effect(kind: str, parameters: Parameters, time: Floats) -> Floats:  # until the fit has moved to Subjects.effect
+    from pmxnoise.trials.kinetics.effects import over_time
+
+    return over_time(kind, parameters, time)
 
 
 def half_life(parameters: Parameters) -> float:
@@ -77,36 +98,44 @@ def _disposition(parameters: Parameters) -> list[tuple[Any, Any]]:
     return [(fast, (fast - k21) / gap / v), (slow, (k21 - slow) / gap / v)]
 
 
-def _superposed(
-    schedule: Schedule, parameters: Parameters, disposition: list[tuple[Any, Any]], ka: Any, onward: Onward | None
-) -> Any:
-    f_depot = parameters["f"]
-    f_central = parameters.get("f_central", f_depot)
+def _coinciding(disposition: list[tuple[Any, Any]], ka: Any) -> Any:
+    return np.logical_or.reduce([np.abs(rate - ka) < _COINCIDING * ka for rate, _ in disposition])
+
+
+def _exponentials(parameters: Parameters, disposition: list[tuple[Any, Any]], ka: Any) -> list[_Exponential]:
     terms = []
     for rate, coefficient in disposition:
+        central = parameters["scale"] * coefficient
         absorbed = 0 * rate if ka is None else ka / np.where(ka == rate, 1, ka - rate)
-        terms.append(_Exponential(rate, f_central * coefficient, f_depot * coefficient * absorbed))
+        terms.append(_Exponential(rate, central, central * absorbed))
     if ka is not None:
         terms.append(_Exponential(ka, 0 * ka, -sum(term.per_depot_dose for term in terms)))
+    return terms
 
+
+def _superposed(schedule: Schedule, parameters: Parameters, terms: list[_Exponential], onward: Onward | None) -> Any:
     total: Any = 0
     for term in terms:
         level = _followed(schedule, term)
         if onward:
             level = _at_anchor(level, onward) * np.exp(-term.rate * onward.later)
         total = total + level
-    for share, rate in zip((f_central, f_depot), schedule.infusing, strict=True):
-        if rate.any():
-            plateau = rate * np.take(share / parameters["cl"], schedule.samples.subject, axis=-1)
-            total = total + (_at_anchor(plateau, onward) if onward else plateau)
+    if schedule.infusing.any():
+        plateau = _plateau(schedule, parameters)
+        total = total + (_at_anchor(plateau, onward) if onward else plateau)
     return total
+
+
+def _plateau(schedule: Schedule, parameters: Parameters) -> Any:
+    """Where the infusions that are running at each sample would settle."""
+    return schedule.infusing * np.take(parameters["scale"] / parameters["cl"], schedule.samples.subject, axis=-1)
 
 
 def _followed(schedule: Schedule, term: _Exponential) -> Any:
     """One exponential's part of the concentration at each sample."""
     bursts = schedule.bursts
     rate, central, depot = (np.take(values, bursts.subject, axis=-1) for values in term)
-    # A step in the input rate is its plateau, added by the caller, minus a transient that fades like a bolus.
+    # A step in the input rate is its plateau, added later, minus a transient that fades like a bolus.
     arrived = np.where(bursts.depot, depot, central) * (bursts.bolus - bursts.step / rate) * np.exp(-rate * bursts.age)
     if (many := np.flatnonzero(bursts.count > 1)).size:
         spacing = -rate[..., many] * bursts.interval[many]

@@ -8,8 +8,9 @@ import numpy as np
 
 from pmxnoise.numerics import Floats, Ints, Mask
 from pmxnoise.trials.events.timeline import Events
-from pmxnoise.trials.kinetics import curves
-from pmxnoise.trials.kinetics.schedule import LONG_AGO, Doses, Samples, Schedule, build_schedule
+from pmxnoise.trials.kinetics import effects
+from pmxnoise.trials.kinetics.doses import Doses, Samples
+from pmxnoise.trials.kinetics.schedule import Schedule, build_schedule
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,7 @@ class Subjects:
     def schedule(self, wanted: Mask) -> tuple[Schedule, Ints]:
         """The schedule that has the wanted rows as its samples, and their places in `events.rows`."""
         samples, doses, places = recorded(self.events, wanted)
-        return build_schedule(samples, doses), places
+        return build_schedule(samples, doses.delivered(self.parameters)), places
 
     def scaled(self, cl: Any = 1.0, volume: Any = 1.0, ka: Any = 1.0) -> dict[str, Floats]:
         """The parameters times factors whose last axis runs over subjects. Other axes try many at once."""
@@ -42,9 +43,9 @@ class Subjects:
 
     def effect(self, wanted: Mask, parameters: Mapping[str, Floats] | None = None) -> tuple[Floats, Ints]:
         """The effect on the wanted rows, and their places in `events.rows`. Each parameter has one value a subject."""
-        samples, _, places = recorded(self.events, wanted)
-        own = {name: values[samples.subject] for name, values in (parameters or self.parameters).items()}
-        return curves.effect(self.pd, own, samples.time), places
+        samples, doses, places = recorded(self.events, wanted)
+        parameters = parameters or self.parameters
+        return effects.effect(self.pd, samples, doses.delivered(parameters), parameters), places
 
 
 def recorded(events: Events, wanted: Mask) -> tuple[Samples, Doses, Ints]:
@@ -52,21 +53,23 @@ def recorded(events: Events, wanted: Mask) -> tuple[Samples, Doses, Ints]:
     records = events.records
     places, dose_places = np.flatnonzero(wanted[events.rows]), np.flatnonzero(records.is_dose[events.rows])
     rows, at = events.rows[places], events.rows[dose_places]
-    time, amount, rate = records.time[at], records.amount[at], records.rate[at]
-    # Steady state without an amount is an infusion that has always run, and stops now.
-    constant = amount == 0
-    repeats, steady = np.where(constant, 0, records.repeats[at]), (records.steady[at] > 0) & ~constant
+    has_amount = records.amount[at] > 0
+    repeats, steady = np.where(has_amount, records.repeats[at], 0), (records.steady[at] > 0) & has_amount
+    interval = np.where(steady | (repeats > 0), records.interval[at], 0)
+    # A row that both samples and doses samples first. At steady state, that is the trough of the dose before.
+    trough = (records.steady[at] == 1) & wanted[at]
     doses = Doses(
         subject=records.subject[at],
         segment=events.segment[dose_places],
-        next_sample=np.searchsorted(places, dose_places),
-        time=np.where(constant, -LONG_AGO, time),
-        end=time + amount / np.where(rate > 0, rate, np.inf),
-        amount=amount,
-        rate=rate,
-        interval=np.where(steady | (repeats > 0), records.interval[at], 0),
-        repeats=repeats,
+        next_sample=np.searchsorted(places, dose_places, side="right") - trough,
+        time=records.time[at] - trough * interval,
+        amount=records.amount[at],
+        rate=records.rate[at],
+        rate_given=records.rate_given[at],
+        interval=interval,
+        repeats=repeats + (trough & steady),
         steady=steady,
         depot=records.depot[at],
+        lag=np.zeros(len(at)),
     )
     return Samples(records.subject[rows], events.segment[places], records.time[rows]), doses, places

@@ -1,110 +1,220 @@
-"""A real study beside a synthetic one. Everything here is confidential."""
+"""A synthetic study scored against the real one. Everything here is confidential."""
 
 from __future__ import annotations
 
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from pmxnoise.display import Card, Shown, Table, digits
+from pmxnoise import checks
+from pmxnoise.display import Card, Cell, Notice, Shown, Table, counted, digits, percent
 from pmxnoise.errors import InputError
 from pmxnoise.numerics import Floats, spread
+from pmxnoise.trials.declare.covariates import Distribution
 from pmxnoise.trials.declare.design import TrialDesign
 from pmxnoise.trials.declare.model import StructuralModel
+from pmxnoise.trials.events.cells import Column
 from pmxnoise.trials.events.roles import Roles, resolve
-from pmxnoise.trials.events.rows import PD, Dosing
+from pmxnoise.trials.events.rows import MISSING_CODES, PD, PK
 from pmxnoise.trials.events.timeline import Events, order_events
-from pmxnoise.trials.private.corrections import Exposure
 from pmxnoise.trials.seam import VIEWS
+from pmxnoise.trials.steward import profiles
 
 if TYPE_CHECKING:
     from pmxnoise.display.figure import Figure
 
 _MOST_BINS = 30
-_EXPOSURE = "Exposure over the sampled times (median)"
+_MOST_LEVELS = 6
+_STUDIES = ("source", "synthetic")
+# How far apart two values may be and still be close, or fair: as a ratio, and for a share as a difference.
+_LIMITS = {"level": (1.15, 1.5), "spread": (4 / 3, 2.0), "share": (0.1, 0.25), "exact": (1.0, 1.0)}
+_TINTS: dict[str, Any] = {"close": "good", "fair": "warning", "far": "danger"}
+
+
+class _Measure(NamedTuple):
+    name: str
+    value: float
+    kind: str = "level"
+    unit: str = ""
 
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Comparison(Shown):
-    """A confidential view of how alike two studies are.
+    """A confidential scorecard of how alike two studies are.
 
     Attributes
     ----------
     data : DataFrame
-        Exposure and design, with a column for the source and one for the synthetic study.
+        One row per ``measure``: its value in the ``source`` and in the ``synthetic`` study, its ``unit``, and a
+        ``verdict`` of ``close``, ``fair`` or ``far``. The verdict is empty where there is nothing to judge.
     bands : DataFrame
         The 5th, 50th and 95th percentiles over time.
     """
 
     data: pd.DataFrame
     bands: pd.DataFrame
+    _model: StructuralModel
+    _column_notes: list[str]
 
     def plot(self) -> Figure:
-        """The two studies' percentile bands, side by side."""
-        return VIEWS.figure("comparison", self.bands)
+        """Each endpoint's curves, with the two studies overlaid."""
+        return VIEWS.figure("comparison", self.bands, self._model)
 
     def _card(self) -> Card:
-        source, synthetic = self.data.set_index("measure").loc[_EXPOSURE]
-        lead = f"Median exposure is {digits(synthetic)} in the synthetic study and {digits(source)} in the source."
-        tables = [Table("Exposure and design", self.data)]
-        return Card("Source and synthetic", lead, figures=[self.plot], tables=tables, confidential=True)
+        rows = [
+            (measure, _value_text(source, unit), _value_text(synthetic, unit), Cell(verdict, _TINTS.get(verdict)))
+            for measure, source, synthetic, unit, verdict in self.data.itertuples(index=False)
+        ]
+        close, fair, far = (int((self.data["verdict"] == verdict).sum()) for verdict in _TINTS)
+        return Card(
+            "Scorecard",
+            f"Of {counted(close + fair + far, 'measure')}: {close} close, {fair} fair and {far} far.",
+            notices=[Notice(note) for note in self._column_notes],
+            figures=[self.plot],
+            tables=[Table("Measures", pd.DataFrame(rows, columns=["Measure", "Source", "Synthetic", "Verdict"]), 60)],
+            footnote="Close is within 15% and fair within 50%; for a spread, 33% and 100%; for a share, 10 and 25 "
+            "points. A small study differs this much by chance, so judge the model on a few hundred subjects.",
+            confidential=True,
+        )
 
 
 def compare(
-    source: pd.DataFrame,
-    source_roles: Roles | None,
-    synthetic: pd.DataFrame,
-    synthetic_roles: Roles,
+    source: tuple[pd.DataFrame, Roles | None],
+    synthetic: tuple[pd.DataFrame, Roles],
     model: StructuralModel,
     design: TrialDesign,
+    covariates: Mapping[str, Distribution],
 ) -> Comparison:
-    """Summarise both studies in the same way."""
-    studies = {
-        "source": (source, resolve(source, source_roles, required=("id", "time", "dv", "amt"))),
-        "synthetic": (synthetic, synthetic_roles),
-    }
-    visits = design.visits
-    after_dose = visits.time - design.times[np.maximum(visits.preceding_dose, 0)]
-    measures, bands = {}, []
-    for study, (data, roles) in studies.items():
-        events = order_events(data, roles, Dosing(model.route, design.duration))
-        exposure, records = Exposure.of(events), events.records
-        effects = events.rows[(records.is_measured & (records.endpoint == PD))[events.rows]]
-        if not len(exposure.values) and not len(effects):
+    """Summarise both studies, each a table with its roles, in the same way."""
+    header = list(source[0].columns)
+    measures, bands = [], []
+    for study, (data, roles) in zip(_STUDIES, (source, synthetic), strict=True):
+        roles = resolve(data, roles, required=("id", "time", "dv", "amt"), taken=covariates)
+        events = order_events(data, roles, model.dosing(design.duration))
+        samples, effects = profiles.concentrations(events), profiles.effects(events)
+        if samples.empty and effects.empty:
             raise InputError(f"The {study} study has no usable observation. See trials.validate(data).")
-        measures[study] = _measures(events, exposure)
-        concentration = _band(exposure.schedule.since_dose, exposure.values, after_dose)
-        effect = _band(records.time[effects], records.value[effects], visits.time)
-        bands += [
-            concentration.assign(study=study, endpoint="Concentration"),
-            effect.assign(study=study, endpoint="Effect"),
+        found = [
+            *_curves(events, samples, effects, model),
+            *_covariates(data, events, covariates),
+            *_shape(data, events, header, model),
         ]
-    return Comparison(pd.DataFrame(measures).rename_axis("measure").reset_index(), pd.concat(bands, ignore_index=True))
+        measures.append({measure.name: measure for measure in found})
+        for endpoint, time, rows in ((PK, "since_dose", samples), (PD, "time", effects)):
+            band = _band(rows[time], rows["value"], _planned(design, model, endpoint))
+            bands.append(band.assign(study=study, endpoint=("Concentration", "Effect")[endpoint]))
+
+    rows = [
+        (name, real.value, made.value, real.unit, _verdict(real, made))
+        for name, real in measures[0].items()
+        for made in [measures[1][name]]
+        if not (np.isnan(real.value) and np.isnan(made.value))
+    ]
+    table = pd.DataFrame(rows, columns=["measure", *_STUDIES, "unit", "verdict"])
+    return Comparison(table, pd.concat(bands, ignore_index=True), model, list(_column_notes(source[0], synthetic[0])))
 
 
-def _measures(events: Events, exposure: Exposure) -> dict[str, float]:
-    records = events.records
-    doses = events.rows[records.is_dose[events.rows]]
-    given = np.nan_to_num(records.repeats[doses]) + 1
-    peaks = pd.Series(exposure.values).groupby(exposure.schedule.samples.subject).max()
-    areas = pd.Series(exposure.observed())
-    return {
-        "Subjects": records.n_subjects,
-        "Doses per subject (median)": pd.Series(given).groupby(records.subject[doses]).sum().median(),
-        "Dose (median)": pd.Series(records.amount[doses]).median(),
-        "Concentrations per subject (median)": pd.Series(exposure.n_samples).median(),
-        "Peak concentration (median)": peaks[peaks > 0].median(),
-        _EXPOSURE: areas[areas > 0].median(),
-    }
+def _curves(events: Events, samples: pd.DataFrame, effects: pd.DataFrame, model: StructuralModel) -> list[_Measure]:
+    """Medians are over profiles: one for each subject and period."""
+    peaks, areas = samples.groupby("profile")["value"].max(), profiles.exposures(samples)
+    rate = profiles.terminal_rates(samples).median()
+    doses = profiles.doses(events)
+    per_dose = areas / doses.groupby("profile")["amount"].mean().replace(0, np.nan)
+    variation = np.sqrt(np.expm1(np.log(per_dose.dropna()).var()))
+    responses, effect = effects.groupby("profile")["value"], model.unit("effect")
+    return [
+        _Measure("Peak concentration (median)", peaks[peaks > 0].median(), unit=model.unit("concentration")),
+        _Measure("Exposure over the sampled times (median)", areas.median(), unit=model.unit("exposure")),
+        _Measure("Half-life (median)", np.log(2) / rate if rate > 0 else np.nan, unit=model.unit("time")),
+        _Measure("Variability of exposure per dose (CV)", 100 * variation, "spread", "%"),
+        _Measure("Lowest effect (median)", responses.min().median(), unit=effect),
+        _Measure("Highest effect (median)", responses.max().median(), unit=effect),
+        _Measure("Last effect (median)", responses.last().median(), unit=effect),
+    ]
 
 
-def _band(time: Floats, values: Floats, planned: Floats) -> pd.DataFrame:
+def _covariates(data: pd.DataFrame, events: Events, covariates: Mapping[str, Distribution]) -> Iterator[_Measure]:
+    subject = events.records.subject
+
+    def first_values(values: Any) -> pd.Series:
+        return pd.Series(values[subject >= 0]).groupby(subject[subject >= 0]).first().dropna()
+
+    for name, drawn in covariates.items():
+        cells = Column(checks.column(data, name, "a covariate") if name in data else pd.Series(np.nan, data.index))
+        if drawn.levels is None:
+            values = first_values(np.where(np.isin(cells.numbers, MISSING_CODES), np.nan, cells.numbers))
+            yield _Measure(f"{name} (mean)", values.mean())
+            yield _Measure(f"{name} (SD)", values.std(), "spread")
+            continue
+        level = first_values(np.where(cells.present, cells.matching(drawn.levels), np.nan))
+        for place, label in enumerate(drawn.levels[: 1 if len(drawn.levels) == 2 else _MOST_LEVELS]):
+            yield _Measure(f"{name} is {label} (share)", 100 * (level == place).mean(), "share", "%")
+
+
+def _shape(data: pd.DataFrame, events: Events, header: list[Any], model: StructuralModel) -> list[_Measure]:
+    records, doses = events.records, profiles.doses(events)
+    in_place = sum(ours == theirs for ours, theirs in zip(data.columns, header, strict=False))
+    return [
+        _Measure("Dose (median)", doses["amount"].median(), unit=model.unit("dose")),
+        _Measure("Doses per subject (mean)", doses.groupby("subject")["count"].sum().mean()),
+        _Measure("Rows per subject (mean)", np.count_nonzero(records.subject >= 0) / records.n_subjects),
+        _Measure("Columns in the source's place", in_place, "exact"),
+        _Measure("Columns with values", sum(name in header for name in _filled(data)), "exact"),
+        _Measure("Subjects", records.n_subjects, kind=""),
+    ]
+
+
+def _verdict(real: _Measure, made: _Measure) -> str:
+    if not real.kind or np.isnan(real.value):
+        return ""
+    low, high = sorted((abs(real.value), abs(made.value)))
+    if real.kind == "share":
+        apart = (high - low) / 100
+    else:
+        apart = 1.0 if real.value == made.value else high / low if real.value * made.value > 0 else np.inf
+    close, fair = _LIMITS[real.kind]
+    return "close" if apart <= close else "fair" if apart <= fair else "far"
+
+
+def _filled(data: pd.DataFrame) -> list[Any]:
+    return list(data.columns[data.notna().any().to_numpy()])
+
+
+def _column_notes(source: pd.DataFrame, synthetic: pd.DataFrame) -> Iterator[str]:
+    filled = _filled(synthetic)
+    for text, names in {
+        "Missing from the synthetic study": [name for name in source if name not in synthetic],
+        "Empty in the synthetic study": [name for name in _filled(source) if name in synthetic and name not in filled],
+        "Only in the synthetic study": [name for name in synthetic if name not in source],
+    }.items():
+        if names:
+            yield f"{text}: {checks.listing(names)}."
+
+
+def _value_text(value: float, unit: str) -> str:
+    if np.isnan(value):
+        return digits(value)
+    return percent(value / 100) if unit == "%" and 0 <= value <= 100 else f"{digits(value)} {unit}".rstrip()
+
+
+def _planned(design: TrialDesign, model: StructuralModel, endpoint: int) -> Floats:
+    """The times to gather samples around: since the dose for concentrations, and in the period for effects."""
+    times = []
+    for cohort in spread(len(design.cohort_sizes), _MOST_BINS):
+        for period in design.plan(cohort, model.route):
+            visits = period.visits
+            start = period.times[np.maximum(visits.preceding_dose, 0)] if endpoint == PK else 0
+            times.append((visits.time - start)[visits.measures[endpoint]])
+    planned = np.unique(np.concatenate(times).round(9))
+    return planned[spread(len(planned), _MOST_BINS)]
+
+
+def _band(time: pd.Series, values: pd.Series, planned: Floats) -> pd.DataFrame:
     """Percentiles of the samples nearest each planned time, drawn at their own median time."""
-    planned = np.unique(planned)
-    planned = planned[spread(len(planned), _MOST_BINS)]
-    frame = pd.DataFrame({"time": time, "value": values})[time < 1e15]
+    frame = pd.DataFrame({"time": time, "value": values}).dropna()
     groups = frame.groupby(np.searchsorted((planned[1:] + planned[:-1]) / 2, frame["time"]))
     percentiles = {name: groups["value"].quantile(q) for name, q in (("low", 0.05), ("median", 0.5), ("high", 0.95))}
     return pd.DataFrame({"time": groups["time"].median(), **percentiles})

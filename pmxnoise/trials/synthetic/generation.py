@@ -1,9 +1,7 @@
-"""Lay simulated subjects out as an event table."""
-
-from __future__ import annotations
+"""Generate synthetic studies: draw the subjects, follow them through the design, and write them out."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,20 +9,23 @@ import pandas as pd
 
 from pmxnoise import checks
 from pmxnoise.errors import InputError
-from pmxnoise.numerics import Floats, Ints, Mask
+from pmxnoise.numerics import Floats, Ints
 from pmxnoise.trials.declare.covariates import Covariate, Distribution, checked_covariates
 from pmxnoise.trials.declare.design import TrialDesign, check_pair
+from pmxnoise.trials.declare.formulas import evaluate
 from pmxnoise.trials.declare.layout import Layout
-from pmxnoise.trials.declare.model import StructuralModel
-from pmxnoise.trials.events.roles import DEFAULT_COLUMNS, Roles
-from pmxnoise.trials.events.rows import PK
+from pmxnoise.trials.declare.model import STANDARD_WEIGHT, StructuralModel
+from pmxnoise.trials.events.roles import Roles, resolve
 from pmxnoise.trials.events.timeline import MAX_ROWS
-from pmxnoise.trials.synthetic.simulation import cohort_counts, simulate
-from pmxnoise.trials.synthetic.study import Origin, SyntheticStudy
+from pmxnoise.trials.synthetic import header
+from pmxnoise.trials.synthetic.regimen import Regimen
+from pmxnoise.trials.synthetic.simulation import Cohort, cohort_counts, observe, with_dropout
+from pmxnoise.trials.synthetic.study import Origin, Profile, SyntheticStudy
+from pmxnoise.trials.synthetic.table import EventTable, column_of
+from pmxnoise.trials.synthetic.template import Style, Template
 
 MAX_DATASETS = 10_000
-_ONLY_IF_DECLARED = ("duration", "addl", "ii", "ss")
-_DOSE = -1
+_PLAIN = Layout(source="the default")
 
 
 def generate(
@@ -35,6 +36,7 @@ def generate(
     *,
     covariates: Mapping[str, Covariate] | None = None,
     roles: Roles | None = None,
+    layout: Layout | None = None,
     lloq: float | None = None,
     dropout: float = 0.0,
     n_datasets: int = 1,
@@ -53,6 +55,8 @@ def generate(
         Drawn around the middle of their range, or evenly over their levels.
     roles : Roles, optional
         The output's column names and endpoint labels. Undeclared roles get no column unless one is needed.
+    layout : Layout, optional
+        The order of the columns, their codes and decimals, and constant or derived columns.
     lloq : float, optional
         Concentrations under this limit are censored at it.
     dropout : float
@@ -71,65 +75,49 @@ def generate(
     >>> generate(model, design, seed=1).data.shape
     (24, 14)
     """
-    distributions = {name: Distribution.public(covariate) for name, covariate in checked_covariates(covariates).items()}
-    return Generator(model, design, distributions, roles, lloq, dropout).studies(n_subjects, seed, n_datasets, None)
+    declared = checked_covariates(covariates)
+    if layout is not None and (columns := checks.instance("layout", layout, Layout).columns):
+        named = [name for name in (roles or Roles()).columns.values() if name not in columns]
+        roles = resolve(pd.DataFrame(columns=[*columns, *dict.fromkeys(named)]), roles, (), taken=declared)
+    check_pair(model, design)
+    _check_declarations(model, design, roles, layout or _PLAIN, declared, censoring=lloq is not None)
+    distributions = {name: Distribution.public(covariate) for name, covariate in declared.items()}
+    generator = Generator(model, design, distributions, roles, lloq, dropout, layout)
+    return generator.studies(n_subjects, seed, n_datasets, None)
 
 
 def study_layout(
     layout: Layout | None,
-    header: Iterable[Any],
+    columns: Iterable[Any],
     model: StructuralModel,
     design: TrialDesign,
     roles: Roles,
     covariates: Mapping[str, Covariate],
 ) -> Layout:
-    """A layout completed with a study's header. It refuses what `generate` would, before anything is spent."""
+    """A layout completed with a study's header. It refuses declarations that disagree, before anything is spent."""
     layout = Layout(source="the study's header") if layout is None else checks.instance("layout", layout, Layout)
-    output_roles(model, design, roles, True, covariates)
-    return replace(layout, columns=list(header))
+    layout = replace(layout, columns=list(columns))
+    _check_declarations(model, design, roles, layout, covariates, censoring=True)
+    return layout
 
 
-def output_roles(
-    model: StructuralModel, design: TrialDesign, roles: Roles | None, censoring: bool, covariates: Any
-) -> Roles:
-    """The declared columns, plus those without which the output would be misread."""
-    if roles is None:
-        roles = Roles()
-        needed = [role for role in DEFAULT_COLUMNS if role not in _ONLY_IF_DECLARED]
-    else:
-        checks.instance("roles", roles, Roles)
-        has_placebo = any((design.amounts(cohort) == 0).any() for cohort in range(len(design.cohort_sizes)))
-        optional = {
-            "evid": has_placebo or roles.amt is None,
-            "rate": design.duration > 0 and roles.duration is None,
-            "cens": censoring,
-            "dvid": model.pd != "none",
-        }
-        needed = ["id", "time", "dv", "amt", *(role for role, wanted in optional.items() if wanted)]
-    complete = replace(roles, **{role: DEFAULT_COLUMNS[role] for role in needed if role not in roles.columns})  # type: ignore[arg-type]
-    if clash := [name for name in covariates if name in complete.columns.values()]:
-        raise InputError(f"The covariate {clash[0]!r} has the name of a column that the study needs. Rename it.")
-    return complete
+def output_roles(model: Any, design: Any, roles: Any, censoring: bool, covariates: Any) -> None:
+    # until calibrate moves
+    _check_declarations(model, design, roles, _PLAIN, covariates, censoring)
 
 
-@dataclass(frozen=True)
-class _Template:
-    """One subject's rows: the dose that each belongs to, its planned time, and its endpoint or `_DOSE`."""
-
-    occasion: Ints
-    nominal_time: Floats
-    endpoint: Ints
-
-    @classmethod
-    def of(cls, model: StructuralModel, design: TrialDesign) -> _Template:
-        visits, doses = design.visits, design.times
-        endpoints = np.arange(1 if model.pd == "none" else 2)
-        time = np.concatenate([np.repeat(visits.time, len(endpoints)), doses])
-        occasion = np.concatenate([np.repeat(visits.occasion, len(endpoints)), np.arange(len(doses))])
-        endpoint = np.concatenate([np.tile(endpoints, len(visits.time)), np.full(len(doses), _DOSE)])
-        # The sort is stable and samples come first, so a trough stays before its dose.
-        order = np.argsort(time, kind="stable")
-        return cls(occasion[order], time[order], endpoint[order])
+def _check_declarations(
+    model: StructuralModel,
+    design: TrialDesign,
+    roles: Roles | None,
+    layout: Layout,
+    covariates: Mapping[str, Covariate],
+    censoring: bool,
+) -> None:
+    if covariates or layout is not _PLAIN:
+        roles = header.output_roles(model, design, roles, layout, censoring)
+        header.check_covariates(design, roles, covariates)
+        header.check_layout(model, design, roles, layout, covariates)
 
 
 class Generator:
@@ -146,116 +134,115 @@ class Generator:
         layout: Layout | None = None,
     ) -> None:
         check_pair(model, design)
-        if model.route == "mixed":
-            raise InputError("A mixed model generates only from a design that says which dose goes by which route.")
+        if model.route == "mixed" and design.routes is None:
+            raise InputError(
+                "A mixed model generates only from a design that says which dose goes by which route, "
+                'such as TrialDesign(routes=["iv", "oral"], ...).'
+            )
         self.model, self.design, self.covariates = model, design, covariates
+        self.layout = _PLAIN if layout is None else checks.instance("layout", layout, Layout)
         self.lloq = None if lloq is None else checks.number("lloq", lloq, above=0)
         self.dropout = checks.number("dropout", dropout, at_least=0, at_most=1)
-        self.roles = output_roles(model, design, roles, lloq is not None, covariates)
-        self._template = _Template.of(model, design)
+        self.roles = header.output_roles(model, design, roles, self.layout, lloq is not None)
+        if covariates:
+            self.roles = header.with_designed(self.roles, covariates)
+        header.check_layout(model, design, self.roles, self.layout, covariates)
 
     def studies(self, n_subjects: int | None, seed: int | None, n_datasets: int, origin: Any) -> Any:
+        """One study, or a list of several."""
         if origin is not None and not isinstance(origin, Origin):  # until the release passes its Origin
             origin = Origin(
                 origin, origin.roles, origin._bootstrapped, origin._notices, origin._summary_card, origin._document
             )
         size = self.design.n_subjects if n_subjects is None else checks.whole("n_subjects", n_subjects, at_least=1)
         n_datasets = checks.whole("n_datasets", n_datasets, at_least=1, at_most=MAX_DATASETS)
-        rows = size * len(self._template.endpoint) * n_datasets
-        checks.within_limit("rows of synthetic data", rows, MAX_ROWS, "Generate fewer subjects at a time.")
+        self._check_size(size, n_datasets)
         root = np.random.SeedSequence(None if seed is None else checks.whole("seed", seed, at_least=0))
         settings = {"n_subjects": size, "seed": root.entropy, "lloq": self.lloq, "dropout": self.dropout}
+        counts = cohort_counts(self.design, size)
         studies = [
-            SyntheticStudy(
-                self._frame(size, np.random.default_rng(stream)),
-                self.model,
-                self.design,
-                self.roles,
-                origin,
-                {**settings, "dataset": number},
-            )
+            self._study(counts, np.random.default_rng(stream), origin, {**settings, "dataset": number})
             for number, stream in enumerate(root.spawn(n_datasets), start=1)
         ]
         return studies[0] if n_datasets == 1 else studies
 
-    def _frame(self, n_subjects: int, rng: np.random.Generator) -> pd.DataFrame:
-        template, counts = self._template, cohort_counts(self.design, n_subjects)
-        time, value = self._observations(counts, rng)
-        kept = self._followed_up(time, rng) if self.dropout else None
-        censored = (template.endpoint == PK) & (value < self.lloq) if self.lloq else np.False_
-        if self.lloq:
-            value[censored] = self.lloq
+    def _check_size(self, n_subjects: int, n_datasets: int) -> None:
+        """Doses count as rows even where ADDL implies them, since each is simulated."""
+        design, endpoints, advice = self.design, self._style.endpoints, "Generate fewer subjects at a time."
+        counts = cohort_counts(design, n_subjects).tolist() if n_subjects < 2**62 else [n_subjects]
+        rows = n_datasets * sum(count * design.size(cohort, endpoints) for cohort, count in enumerate(counts) if count)
+        checks.within_limit("rows of synthetic data", rows, MAX_ROWS, advice)
+        checks.within_limit("cells of synthetic data", rows * len(self.layout.columns or ()), 40 * MAX_ROWS, advice)
 
-        def flat(values: Any) -> Any:
-            if values.shape == time.shape and kept is None:
-                return values.ravel()
-            whole = np.broadcast_to(values, time.shape)
-            return whole.flatten() if kept is None else whole[kept]
+    @property
+    def _style(self) -> Style:
+        roles, design = self.roles, self.design
+        study_has_addl = bool(self.layout.columns and roles.addl and roles.ii)
+        return Style(
+            endpoints=1 if self.model.pd == "none" else 2,
+            addl=study_has_addl if design.addl is None else design.addl,
+            resets=self.layout.resets and roles.evid is not None,
+            reset_on_dose=self.layout.on_doses.get(roles.evid or "") in (None, 1),
+        )
 
-        subject = flat(np.arange(n_subjects)[:, None])
-        per_role = self._columns(time, value, censored, counts)
-        columns = {name: flat(per_role[role]()) for role, name in self.roles.columns.items() if role != "id"}
-        if self.roles.dvid is not None:
-            columns[self.roles.dvid] = self._labels().array.take(columns[self.roles.dvid])
-        drawn = {
-            name: covariate.draw(rng, n_subjects).array.take(subject) for name, covariate in self.covariates.items()
-        }
-        subject += 1
-        return pd.DataFrame({self.roles.columns["id"]: subject, **columns, **drawn}, copy=False)
+    def _study(
+        self, counts: Ints, rng: np.random.Generator, origin: Origin | None, settings: dict[str, Any]
+    ) -> SyntheticStudy:
+        # Covariates are drawn last unless the kinetics need them, so that adding one leaves a seed's curves alone.
+        sized = self.model.allometry or self.design.dose_per
+        people = self._people(counts, rng) if sized else {}
+        stops = np.cumsum(counts).tolist()
+        cohorts = [
+            self._cohort(number, range(stops[number] - count, stops[number]), people, rng)
+            for number, count in enumerate(counts.tolist())
+            if count
+        ]
+        if self.dropout:
+            cohorts = with_dropout(cohorts, self.dropout, rng)
+        people = people if sized else self._people(counts, rng)
+        table = EventTable(cohorts, people, self.model, self.roles, self.layout, self.lloq, self.design.periods > 1)
+        frame, empty = table.frame()
+        profiles = Profile.some_of(cohorts, self.lloq)
+        declared = self.model, self.design, self.roles, self.layout
+        return SyntheticStudy(frame, *declared, settings, empty, self.covariates, origin, profiles)
 
-    def _observations(self, counts: Ints, rng: np.random.Generator) -> tuple[Floats, Floats]:
-        template = self._template
-        time, value = (np.empty((counts.sum(), len(template.endpoint))) for _ in range(2))
-        for batch in simulate(self.model, self.design, counts, rng):
-            time[batch.subjects], value[batch.subjects] = template.nominal_time, np.nan
-            for endpoint, values in enumerate(batch.values):
-                rows = template.endpoint == endpoint
-                time[batch.subjects, rows], value[batch.subjects, rows] = batch.time, values
-        return time, value
+    def _people(self, counts: Ints, rng: np.random.Generator) -> dict[str, Any]:
+        """The columns that have one value a subject."""
+        layout, cohort = self.layout, np.repeat(np.arange(len(counts)), counts)
+        drawn = {name: covariate.draw(rng, len(cohort)) for name, covariate in self.covariates.items()}
+        people = {name: values.array for name, values in drawn.items() if name not in self.roles.columns.values()}
+        people |= {name: column_of([value]).take(0 * cohort) for name, value in layout.constants.items()}
+        people |= {name: column_of(list(values)).take(cohort) for name, values in layout.by_cohort.items()}
+        people = {name: layout.rounded(name, values) for name, values in people.items()}
+        for name in layout.derived_from(people):
+            people[name] = layout.rounded(name, np.resize(evaluate(layout.derived[name], people), len(cohort)))
+        return people
 
-    def _columns(self, time: Floats, value: Floats, censored: Any, counts: Ints) -> dict[str, Any]:
-        """How to make each role's values, in a shape that broadcasts to subjects by rows."""
-        design, template = self.design, self._template
-        is_dose = template.endpoint == _DOSE
-        flag = is_dose.astype(np.int64)
-        doses = np.array([design.amounts(cohort)[template.occasion] for cohort in range(len(counts))])
+    def _cohort(self, number: int, subjects: range, people: Mapping[str, Any], rng: np.random.Generator) -> Cohort:
+        model, design, roles, layout = self.model, self.design, self.roles, self.layout
+        amounts = design.amounts(number)[None]
+        if design.dose_per:
+            amounts = amounts * _sizes(people, design.dose_per, subjects)[:, None]
+        amounts = layout.rounded(roles.amt, amounts).astype(float)
+        periods = design.plan(number, model.route)
+        template = Template.of(design, periods, self._style)
+        if not (template.kind < self._style.endpoints).any():
+            raise InputError(f'Cohort {number + 1} is sampled only for an effect, but the model has pd="none".')
+        time, value = (np.empty((len(subjects), len(template.kind))) for _ in range(2))
+        cohort = Cohort(number, subjects, template, amounts, time, value)
 
-        def zeros() -> Ints:
-            return np.zeros(time.shape, np.int64)
+        rate_given = roles.rate is not None and roles.rate not in layout.on_doses
+        regimens = [
+            Regimen(model, design, period._replace(amounts=given), rate_given)
+            for period, given in zip(periods, amounts[0].reshape(len(periods), -1), strict=True)
+        ]
+        weight = _sizes(people, model.allometry, subjects) if model.allometry else np.full(len(time), STANDARD_WEIGHT)
+        observe(cohort, regimens, weight, layout.decimals.get(roles.time or ""), rng)
+        return cohort
 
-        def by_cohort(values: Floats) -> Floats:
-            return np.repeat(values, counts, axis=0)
 
-        return {
-            "time": lambda: time,
-            "nominal_time": lambda: template.nominal_time,
-            "tad": lambda: time - design.times[template.occasion],
-            "occasion": lambda: template.occasion + 1,
-            "dv": lambda: value,
-            "amt": lambda: by_cohort(doses * is_dose),
-            "rate": lambda: by_cohort(doses * is_dose / design.duration) if design.duration else np.zeros(time.shape),
-            "duration": lambda: design.duration * is_dose,
-            "addl": zeros,
-            "ii": zeros,
-            "ss": zeros,
-            "evid": lambda: flag,
-            "cmt": lambda: np.where(is_dose, 1, 2 if self.model.route == "oral" else 1),
-            "dvid": lambda: np.where(is_dose, 2, template.endpoint),
-            "mdv": lambda: flag,
-            "cens": lambda: censored.astype(np.int64) if self.lloq else zeros(),
-            "assigned_dose": lambda: by_cohort(doses),
-        }
-
-    def _labels(self) -> pd.Series:
-        """The DVID of concentrations, effects and doses. Where DVID is the CMT column, doses go to compartment 1."""
-        cp, effect = self.roles.endpoints.values()
-        labels = [cp, cp if self.model.pd == "none" else effect, 1 if self.roles.dvid == self.roles.cmt else cp]
-        return pd.Series(list(map(str, labels)) if any(isinstance(label, str) for label in labels) else labels)
-
-    def _followed_up(self, time: Floats, rng: np.random.Generator) -> Mask:
-        """The rows that remain when some subjects leave at a uniform time after their second sample."""
-        samples = np.flatnonzero(self._template.endpoint == PK)
-        leavers = rng.choice(len(time), round(self.dropout * len(time)), replace=False)
-        end = np.full(len(time), np.inf)
-        end[leavers] = rng.uniform(time[leavers, samples[:2][-1]], time[leavers, samples[-1]])
-        return np.asarray(time <= end[:, None])
+def _sizes(people: Mapping[str, Any], name: str, subjects: range) -> Floats:
+    values = np.asarray(people[name][subjects.start : subjects.stop])
+    if values.dtype.kind not in "if" or not (values > 0).all():
+        raise InputError(f"{name!r} scales the doses or the model, so it must be a number above zero. Check its range.")
+    return values.astype(float)

@@ -1,39 +1,48 @@
 """The rows to draw for models, designs and studies, in bounded number."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from pmxnoise.columns import matching
 from pmxnoise.display import digits
 from pmxnoise.display.figure import Figure
-from pmxnoise.numerics import Floats, previous, run_starts, spread
+from pmxnoise.numerics import Floats, previous, spread
 from pmxnoise.trials.declare.design import TrialDesign, check_pair
-from pmxnoise.trials.declare.model import StructuralModel
-from pmxnoise.trials.events.rows import PK
+from pmxnoise.trials.declare.model import STANDARD_WEIGHT, StructuralModel
+from pmxnoise.trials.declare.periods import Period, Visits
+from pmxnoise.trials.events.rows import PD, PK
 from pmxnoise.trials.kinetics import curves
 from pmxnoise.trials.seam import VIEWS
-from pmxnoise.trials.synthetic.simulation import Regimen, cohort_counts, individuals
-from pmxnoise.trials.synthetic.study import SyntheticStudy
+from pmxnoise.trials.synthetic.regimen import Regimen
+from pmxnoise.trials.synthetic.simulation import individuals
+from pmxnoise.trials.synthetic.study import Profile
 from pmxnoise.trials.views import study_layouts
 
-_ENDPOINTS = np.array(["Concentration", "Effect"])
 _DOSES_DRAWN = 14
 _POINTS_PER_SUBJECT = 80
 _DOTS_DRAWN = 400
+_TIMELINES = 4
+_STANDARD_SURFACE = 1.73
+
+
+def _panels(model: StructuralModel, time: str = "Time") -> study_layouts.Panels:
+    endpoints = [model.labelled("Concentration", "concentration"), model.labelled("Effect", "effect")]
+    return tuple((endpoint, model.labelled(time, "time")) for endpoint in endpoints[: 1 + (model.pd != "none")])
 
 
 @VIEWS.register
 def model_curve(model: StructuralModel, design: TrialDesign | None) -> Figure:
     title = "Typical curve under the design's highest dose"
     if design is None:
-        half_life = curves.half_life(model.typical)
-        duration = float(f"{half_life / 4:.1g}") if model.route == "infusion" else 0.0
-        end = min(float(f"{4 * half_life + 3 / model.typical.get('ka', np.inf):.1g}"), 1e9)
-        design = TrialDesign(dose_levels=[100], cohort_sizes=[1], sampling=[end], duration=duration, source="example")
-        title = "Typical curve after one dose of 100" + (f", infused over {digits(duration)}" if duration else "")
+        half_life, typical = curves.half_life(model.typical), model.typical
+        duration = min(float(f"{half_life / 4:.1g}"), 1e9) if model.route == "infusion" else 0.0
+        end = 4 * half_life + sum(3 / typical.get(rate, np.inf) for rate in ("ka", "kout")) + typical.get("lag", 0)
+        last = [min(float(f"{end:.1g}"), 1e9)]
+        design = TrialDesign(dose_levels=[100], cohort_sizes=[1], sampling=last, duration=duration, source="example")
+        title = f"Typical curve after one dose of {model.measured(100, 'dose')}"
+        title += f", infused over {model.measured(duration, 'time')}" if duration else ""
     else:
         check_pair(model, design)
     return typical_curves(title, {"typical": model}, "typical", design)
@@ -41,106 +50,124 @@ def model_curve(model: StructuralModel, design: TrialDesign | None) -> Figure:
 
 def typical_curves(title: str, models: Mapping[str, StructuralModel], banded: str, design: TrialDesign) -> Figure:
     """Several models' typical curves, and the spread between subjects around one of them."""
-    time = _curve_times(design)
-    highest = max((design.amounts(cohort) for cohort in range(len(design.cohort_sizes))), key=np.sum)
-    regimen = Regimen(models[banded], design, highest, np.searchsorted(design.times, time) - 1)
+    period, panels = _highest_period(models[banded], design), _panels(models[banded])
+    time = period.visits.time
+    size = STANDARD_WEIGHT if design.doses_per_kg else _STANDARD_SURFACE if design.dose_per == "BSA" else 1.0
 
-    def values(model: StructuralModel, parameters: Mapping[str, Floats]) -> list[Floats]:
-        times = np.broadcast_to(time, (len(parameters["cl"]), len(time)))
-        effects = [] if model.pd == "none" else [curves.effect(model.pd, parameters, times)]
-        return [regimen.concentration(parameters, times), *effects]
+    def values(model: StructuralModel, parameters: Mapping[str, Floats]) -> Floats:
+        regimen, times = Regimen(model, design, period), np.broadcast_to(time, (len(parameters["cl"]), len(time)))
+        amounts = size * period.amounts[None]
+        return np.hstack([regimen.values(endpoint, parameters, times, amounts) for endpoint in range(len(panels))])
 
     parts = []
     for name, model in models.items():
-        typical = np.concatenate(values(model, model.parameters((1, 1))), axis=1)[0]
-        low = high = np.full(len(typical), np.nan)
+        low = high = np.nan
         if name == banded:
-            people = individuals(model, np.random.default_rng(0), 400)
-            ranked = np.sort(np.concatenate(values(model, people), axis=1), axis=0)
+            ranked = np.sort(values(model, individuals(model, np.random.default_rng(0), 400)), axis=0)
             # The ranks around each percentile are averaged, or the edge kinks wherever two subjects cross.
             low, high = ranked[10:31].mean(axis=0), ranked[-31:-10].mean(axis=0)
-        panels = len(typical) // len(time)
-        endpoint = np.repeat(_ENDPOINTS[:panels], len(time))
-        parts.append(
-            pd.DataFrame(
-                {
-                    "curve": name,
-                    "endpoint": endpoint,
-                    "time": np.tile(time, panels),
-                    "value": typical,
-                    "low": low,
-                    "high": high,
-                }
-            )
-        )
-    note = "The band holds 90% of subjects." + f" First {_DOSES_DRAWN} doses." * (len(design.times) > _DOSES_DRAWN)
-    return Figure(
-        title, study_layouts.curves, {"rows": pd.concat(parts)}, {"names": tuple(models), "panels": panels}, note
-    )
+        where = {"endpoint": np.repeat([title for title, _ in panels], len(time)), "time": np.tile(time, len(panels))}
+        typical = values(model, model.parameters((1, 1)))[0]
+        parts.append(pd.DataFrame({"curve": name, **where, "value": typical, "low": low, "high": high}))
+    note = "The band holds 90% of subjects" + " who weigh 70 kg" * bool(models[banded].allometry) + "."
+    note += f" Doses are for {design.dose_per} = {digits(size)}." if design.dose_per else ""
+    note += f" First {_DOSES_DRAWN} doses." * (len(design.times) > _DOSES_DRAWN)
+    options = {"names": tuple(models), "panels": panels}
+    return Figure(title, study_layouts.curves, {"rows": pd.concat(parts)}, options, note)
 
 
-def _curve_times(design: TrialDesign) -> Floats:
-    """Times that are densest just after each dose, where the curve bends most."""
-    doses = design.times[: _DOSES_DRAWN + 1]
+def _highest_period(model: StructuralModel, design: TrialDesign) -> Period:
+    """The first doses of the period with most drug, read at times that are densest just after each dose."""
+    cohort = np.argmax(design.dose_levels or [design.amounts(each).max() for each in range(len(design.cohort_sizes))])
+    period = max(design.plan(int(cohort), model.route), key=lambda each: each.amounts.sum())
+    doses = period.times[: _DOSES_DRAWN + 1]
     if len(doses) <= _DOSES_DRAWN:
         last_gap = doses[-1] - doses[-2] if len(doses) > 1 else max(2 * design.duration, 1e-3)
-        doses = np.append(doses, max(design.visits.time[-1], doses[-1] + last_gap))
+        doses = np.append(doses, max(period.visits.time[-1], doses[-1] + last_gap))
     fractions = np.linspace(1e-3, 1, max(80 // (len(doses) - 1), 16)) ** 2
     time = (doses[:-1, None] + np.diff(doses)[:, None] * fractions).ravel()
-    ends = doses[:-1] + design.duration
-    return np.unique(np.minimum(np.concatenate([doses[:1], time, ends]), doses[-1]))
+    corners = [doses[:-1] + delay for delay in (design.duration * model.typical["f"], model.typical.get("lag", 0))]
+    time = np.unique(np.minimum(np.concatenate([doses[:1], time, *corners]), doses[-1]))
+    preceding = np.maximum(np.searchsorted(doses[:-1], time) - 1, 0 if design.steady_state else -1)
+    shown = slice(len(doses) - 1)
+    visits = Visits(time, preceding, preceding, np.ones((2, len(time)), bool))
+    return Period(period.times[shown], period.amounts[shown], period.depot[shown], period.durations[shown], visits)
 
 
 @VIEWS.register
 def design_timeline(design: TrialDesign) -> Figure:
-    kinds = {"Doses": design.times, "Samples": design.visits.time}
+    lines = {"Doses": design.times, **dict(_sampling_lines(design))}
     rows = pd.concat(
-        pd.DataFrame({"kind": kind, "time": times[spread(len(times), 200)]}) for kind, times in kinds.items()
+        pd.DataFrame({"row": row, "kind": "Dose" if row == "Doses" else "Sample", "time": at[spread(len(at), 200)]})
+        for row, at in lines.items()
     )
-    thinned = max(map(len, kinds.values())) > 200
-    return Figure("Doses and samples", study_layouts.timeline, {"rows": rows}, note="200 of each are drawn." * thinned)
+    note = "At most 200 of each are drawn." * (max(map(len, lines.values())) > 200)
+    time = "Time in the period" if design.periods > 1 else "Time"
+    return Figure("Doses and samples", study_layouts.timeline, {"rows": rows}, {"time": time}, note)
+
+
+def _sampling_lines(design: TrialDesign) -> Iterator[tuple[str, Floats]]:
+    """A line for each of the first few different samplings, and for each endpoint where those differ."""
+    distinct: dict[bytes, tuple[int, int, Visits]] = {}
+    for cohort in range(min(len(design.cohort_sizes), 3 * _TIMELINES)):
+        for number, period in enumerate(design.plan(cohort, "oral")):
+            visits = period.visits
+            distinct.setdefault(visits.time.tobytes() + visits.measures.tobytes(), (cohort, number, visits))
+    shown = list(distinct.values())[:_TIMELINES]
+    for cohort, number, visits in shown:
+        where = f", cohort {cohort + 1}" * any(each[0] for each in shown)
+        where += f", period {number + 1}" * any(each[1] for each in shown)
+        for name, measured in zip(("Concentrations", "Effects"), visits.measures, strict=True):
+            yield ("Samples" if visits.measures.all() else name) + where, visits.time[measured]
 
 
 @VIEWS.register
-def profiles(study: SyntheticStudy, some: pd.DataFrame) -> Figure:
-    """The subjects in `some`. A concentration's line crosses a dose only from that dose's own trough."""
-    roles, design, size = study.roles, study.design, study.settings["n_subjects"]
-    subject, time, value = (some[name].to_numpy() for name in (roles.id, roles.time, roles.dv))
-    endpoint = matching(some[roles.dvid], roles.endpoints.values()) if study.model.pd != "none" else 0 * subject
-    order = np.lexsort((subject, endpoint))
-    order = order[~np.isnan(value[order])]
-    starts = run_starts(subject[order], endpoint[order])
-    stride = -(-len(design.visits.time) * (1 + endpoint.max()) // _POINTS_PER_SUBJECT)
-    doses_so_far = np.cumsum(np.isnan(value))[order]
-    doses_between = doses_so_far - previous(doses_so_far) - np.isin(previous(time[order]), design.times)
-    line = np.cumsum(starts | (doses_between > 0) & (endpoint[order] == PK))[::stride]
+def profiles(model: StructuralModel, design: TrialDesign, some: Sequence[Profile], n_subjects: int) -> Figure:
+    panels = _panels(model, "Time in the period" if design.periods > 1 else "Time")
+    parts = [_profile_rows(profile, endpoint, design) for profile in some for endpoint in range(len(panels))]
+    columns = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+    line = np.cumsum(columns.pop("starts"))
     alone = np.bincount(line)[line] == 1
-    order = order[::stride]
-    cohort = np.searchsorted(np.cumsum(cohort_counts(design, size)), subject[order])
+    groups, group = np.unique(columns.pop("group"), return_inverse=True)
+    names = [design.cohort_name(cohort, model.unit("dose"), period) for cohort, period in _cohort_and_period(groups)]
     rows = pd.DataFrame(
         {
-            "line": line,
-            "endpoint": _ENDPOINTS[endpoint[order]],
-            "time": time[order],
-            "value": value[order],
-            "cohort": _cohort_names(design)[cohort],
-            "dot": (len(order) <= _DOTS_DRAWN) | alone & (np.cumsum(alone) <= _DOTS_DRAWN),
+            **columns,
+            "endpoint": np.array([title for title, _ in panels])[columns["endpoint"]],
+            "dose": np.array(names)[group],
+            "_line": line,
+            "_dot": (len(line) <= _DOTS_DRAWN) | alone & (np.cumsum(alone) <= _DOTS_DRAWN),
         }
     )
-    drawn = len(np.unique(subject))
-    options = {"panels": int(endpoint.max()) + 1, "cohorts": len(design.cohort_sizes) > 1}
-    note = f"{drawn} of the subjects are drawn." if drawn < size else "Every subject is drawn."
+    drawn = sum(len(profile.time) for profile in some)
+    note = f"{drawn} of the subjects are drawn." if drawn < n_subjects else "Every subject is drawn."
+    options = {"panels": panels, "doses": len(set(names)) > 1}
     return Figure("Synthetic profiles", study_layouts.profiles, {"rows": rows}, options, note)
 
 
-def _cohort_names(design: TrialDesign) -> Any:
-    if design.dose_levels is None:
-        return np.arange(1, len(design.cohort_sizes) + 1).astype(str)
-    return np.array([f"dose {digits(level)}" if level else "placebo" for level in design.dose_levels])
+def _cohort_and_period(groups: Any) -> Iterator[tuple[int, int]]:
+    return ((int(group.real), int(group.imag)) for group in groups)
+
+
+def _profile_rows(profile: Profile, endpoint: int, design: TrialDesign) -> dict[str, Any]:
+    """A concentration's line crosses a dose only from that dose's own trough."""
+    template = profile.template
+    rows = np.flatnonzero(template.kind == endpoint)
+    rows = rows[:: 1 + np.count_nonzero(template.kind <= PD) // (_POINTS_PER_SUBJECT + 1)]
+    period, doses = template.period[rows], template.doses_before[rows]
+    crossed = doses - previous(doses) - np.isin(previous(template.nominal_time[rows]), design.times)
+    starts = (np.arange(len(rows)) == 0) | (period != previous(period)) | (crossed > 0) & (endpoint == PK)
+    value = profile.value[:, rows]
+    columns = {"endpoint": endpoint, "time": profile.time[:, rows], "value": value, "starts": starts}
+    columns["group"] = profile.cohort + 1j * period
+    return {name: np.broadcast_to(values, value.shape)[~np.isnan(value)] for name, values in columns.items()}
 
 
 @VIEWS.register
-def comparison(bands: pd.DataFrame) -> Figure:
-    options = {"endpoints": tuple(bands["endpoint"].unique())}
-    note = "Median, and 5th to 95th percentile."
-    return Figure("Profiles", study_layouts.bands, {"rows": bands}, options, note, confidential=True)
+def comparison(bands: pd.DataFrame, model: StructuralModel) -> Figure:
+    titles = {"Concentration": ("concentration", "Time after dose"), "Effect": ("effect", "Time")}
+    names = {name: model.labelled(name, titles[name][0]) for name in bands["endpoint"].unique()}
+    panels = tuple((title, model.labelled(titles[name][1], "time")) for name, title in names.items())
+    frames = {"rows": bands.assign(endpoint=bands["endpoint"].map(names))}
+    note = "Medians, in bands from the 5th to the 95th percentile."
+    return Figure("Source and synthetic profiles", study_layouts.bands, frames, {"panels": panels}, note, True)

@@ -26,7 +26,7 @@ from pmxnoise import InputError, datasets, trials
         (lambda: design(dose_levels=[1, 2]), "2 cohorts"),
         (lambda: design(cohort_sizes=[2.5]), "whole"),
         (lambda: design(sampling=[]), "at least one"),
-        (lambda: design(sampling=[-1]), "at least 0"),
+        (lambda: design(dose_times=[-1]), "at least 0"),
         (lambda: design(sampling=[[1], None], n_doses=3), "2 lists"),
         (lambda: design(dose_times=[24, 0]), "increase"),
         (lambda: design(dose_times=[0, 24], n_doses=3), "n_doses is 3"),

@@ -1,10 +1,13 @@
 """The closed forms against matrix exponentials, stepped from event to event with every dose written out."""
 
 import tracemalloc
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+import pyarrow
 import pytest
+from kinetics_support import random_records, table, written_out
 from scipy.linalg import expm
 from support import design, model, outside_file
 
@@ -33,11 +36,6 @@ def stepped(typical, doses, times):
     return found
 
 
-def table(doses, times):
-    rows = pd.concat([pd.DataFrame({"TIME": times, "AMT": 0.0}), pd.DataFrame(doses)]).fillna(0)
-    return rows.sort_values("TIME", kind="stable").assign(ID=1).reset_index(drop=True)
-
-
 SLOW, FAST = np.sort(np.roots([1, -(6 / 35 + 4 / 35 + 4 / 60), 6 / 35 * 4 / 60]))
 RATES = [("1cmt", ka) for ka in (1.5, 0.01, 6 / 35, 6 / 35 * (1 + 1e-12), 6 / 35 * (1 + 1e-7), 6 / 35 * (1 + 2e-5))]
 RATES += [("2cmt", ka) for ka in (1.5, SLOW, FAST, 4 / 60)]
@@ -47,37 +45,22 @@ RATES += [("2cmt", ka) for ka in (1.5, SLOW, FAST, 4 / 60)]
 @pytest.mark.parametrize("seed", range(4))
 def test_random_regimens(size, ka, seed):
     rng = np.random.default_rng(seed)
-    public = model(f"{size}_mixed", ka=ka, f=0.7)
-    records = [
-        {
-            "TIME": rng.uniform(0, 50),
-            "AMT": rng.uniform(50, 200),
-            "RATE": rng.choice([0, 5, 80]),
-            "CMT": rng.integers(1, 3),
-            "II": rng.uniform(4, 24),
-            "ADDL": rng.integers(0, 5),
-        }
-        for _ in range(4)
-    ]
-    written_out = [
-        (r["TIME"] + k * r["II"], r["AMT"] * f, r["RATE"] * f, r["CMT"] - 1)
-        for r in records
-        for f in [0.7 if r["CMT"] == 1 else 1]
-        for k in range(r["ADDL"] + 1)
-    ]
+    public = model(f"{size}_mixed", ka=ka, f=0.7, lag=[0, 0, 1.3, 30][seed])
+    records = random_records(rng)
     times = np.sort(rng.uniform(0, 160, 25))
-    expected = stepped(public.typical, written_out, times)
+    expected = stepped(public.typical, written_out(records, public.typical), times)
     np.testing.assert_allclose(public.predict(table(records, times)), expected, rtol=1e-8, atol=1e-10)
 
 
 @pytest.mark.parametrize(("size", "ka"), [("1cmt", 1.5), ("1cmt", 6 / 35), ("2cmt", SLOW)])
 @pytest.mark.parametrize("rate", [0, 50, 100 / 12, 3.1])
 @pytest.mark.parametrize("compartment", [1, 2])
-def test_steady_state_is_the_limit_of_many_doses(size, ka, rate, compartment):
-    public = model(f"{size}_mixed", ka=ka)
+@pytest.mark.parametrize("lag", [0, 14])
+def test_steady_state_is_the_limit_of_many_doses(size, ka, rate, compartment, lag):
+    public = model(f"{size}_mixed", ka=ka, lag=lag, f=0.8)
     times = [0.5, 3, 11.9, 12, 20, 37, 80]
     record = {"TIME": 0, "AMT": 100, "RATE": rate, "CMT": compartment, "II": 12, "SS": 1, "ADDL": 2}
-    expected = stepped(public.typical, [(12 * k, 100, rate, compartment - 1) for k in range(-70, 3)], times)
+    expected = stepped(public.typical, written_out([record], public.typical, history=70), times)
     np.testing.assert_allclose(public.predict(table([record], times)), expected, rtol=1e-7)
 
 
@@ -88,11 +71,83 @@ def test_generated_studies(pk, ka):
     duration = 2 * ("infusion" in pk)
     plan = design(dose_levels=None, dose_escalation=[50, 100, 400], sampling=[0, 0.5, 2, 8], duration=duration)
     data = trials.generate(public, plan, 3, seed=1).data
-    doses = [(24 * k, 0.8 * a, 0.4 * a if duration else 0, "oral" not in pk) for k, a in enumerate([50, 100, 400])]
+    doses = [(24 * k, 0.8 * a, a / duration if duration else 0, "oral" not in pk) for k, a in enumerate([50, 100, 400])]
     for _, rows in data[data.EVID == 0].groupby("ID"):
         expected = stepped(public.typical, [(*dose[:3], int(dose[3])) for dose in doses], rows.TIME.tolist())
         np.testing.assert_allclose(rows.DV, expected, rtol=1e-8, atol=1e-10)
     np.testing.assert_allclose(public.predict(data), data.DV.dropna(), rtol=1e-8, atol=1e-10)
+
+
+@pytest.mark.parametrize(
+    ("dose", "expected"),
+    [
+        ({"AMT": 100, "RATE": 25}, [0.3422648, 0.9447594, 1.268035, 0.8999744, 0.3217565]),
+        ({"AMT": 100, "DUR": 4}, [0.2053589, 0.5668556, 1.005181, 1.045219, 0.3736839]),
+        ({"AMT": 100, "RATE": 25, "II": 12, "SS": 1}, [0.6275274, 1.185082, 1.453866, 1.031866, 0.36891]),
+        ({"AMT": 0, "RATE": 25, "SS": 1}, [3.824402, 3.221907, 2.491365, 1.76822, 0.6321694]),
+        ({"AMT": 100, "II": 12, "SS": 1}, [0.3668195, 0.3090311, 1.437664, 1.305378, 0.4743796]),
+    ],
+)
+def test_bioavailability_and_lag_against_rxode2(dose, expected):
+    """The values are from rxode2 5.0.1, which follows NONMEM here, with f(central) = f(depot) = 0.6 and alag = 2."""
+    public = model("1cmt_infusion", f=0.6) if dose.keys() & {"RATE", "DUR"} else model(f=0.6, lag=2)
+    predicted = public.predict(table([{"TIME": 0, **dose}], [0.5, 1.5, 3, 5, 11]))
+    np.testing.assert_allclose(predicted, expected, rtol=1e-6)
+
+
+def test_allometry_scales_each_subject_by_their_first_weight():
+    public = replace(model("2cmt_oral"), allometry="WT")
+    rows = table([{"TIME": 0, "AMT": 100}], [1, 6, 30])
+    data = pd.concat([rows.assign(WT=[None, 10, 11, 12]), rows.assign(ID=2, WT=140)])
+    expected = [
+        stepped(
+            {"ka": 1.5, "cl": 6 * s**0.75, "q": 4 * s**0.75, "v": 35 * s, "v2": 60 * s}, [(0, 100, 0, 0)], [1, 6, 30]
+        )
+        for s in (1 / 7, 2)
+    ]
+    np.testing.assert_allclose(public.predict(data), np.concatenate(expected))
+    with pytest.raises(InputError, match="row 1 has no positive weight in 'WT'"):
+        public.predict(rows.assign(WT=-99))
+    with pytest.raises(InputError, match="no column 'WT' for the model's allometry"):
+        public.predict(rows)
+
+
+@pytest.mark.parametrize(
+    ("dose", "concentration", "expected"),
+    [("mg", "ng/mL", 2000), ("mg", "µg/mL", 2), ("g", "mg/dL", 200), ("mcg", "pg/ml", 2000), ("umol", "nM", 2000)],
+)
+def test_units_convert(dose, concentration, expected):
+    public = replace(model("1cmt_iv", cl=1e-12), units={"dose": dose, "concentration": concentration})
+    assert public.predict(table([{"TIME": 0, "AMT": 70}], [1])).item() == pytest.approx(expected)
+
+
+def test_timestamps_are_read_in_the_models_unit_of_time():
+    data = pd.DataFrame({"ID": 1, "TIME": pd.to_datetime(["2020-01-01", "2020-01-03"]), "AMT": [35, 0]})
+    public = replace(model("1cmt_iv"), units={"time": "days"})
+    assert public.predict(data).item() == pytest.approx(np.exp(-2 * 6 / 35))
+
+
+def test_polars_and_arrow_tables_predict_alike():
+    data = table([{"TIME": 0, "AMT": 100}], [1, 6])
+    for other in (pyarrow.table(data), pytest.importorskip("polars").from_pandas(data)):
+        pd.testing.assert_series_equal(model().predict(other), model().predict(data))
+
+
+def test_overlapping_series_are_refused_before_they_take_memory():
+    series = [{"TIME": k / 200, "AMT": 1, "II": 1, "ADDL": 10**6} for k in range(190)]
+    data = table(series, np.arange(1, 100_001.0))
+    tracemalloc.start()
+    with pytest.raises(InputError, match="ADDL series that overlap"):
+        model().predict(data)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 100e6
+
+
+def test_a_dose_for_each_hour_of_the_day_is_not_too_many_series():
+    series = [{"TIME": hour, "AMT": 35, "II": 24, "ADDL": 29} for hour in range(24)]
+    predicted = model("1cmt_iv", cl=1e-12).predict(table(series, np.arange(60) * 12 + 0.5))
+    np.testing.assert_allclose(predicted, np.arange(60) * 12 + 1)
 
 
 def test_nonmem_predictions():
@@ -119,13 +174,6 @@ def test_row_order_decides_at_equal_times():
 def test_an_implied_dose_follows_a_sample_at_its_time_despite_rounding():
     data = table([{"TIME": 0, "AMT": 35, "II": 0.1, "ADDL": 9}], [0.1 * 3])
     assert model("1cmt_iv", cl=1e-9).predict(data).item() == pytest.approx(3)
-
-
-def test_effects():
-    data = pd.DataFrame({"ID": 1, "TIME": [0, 10], "AMT": 0, "DVID": "PD"})
-    assert model(pd="linear", baseline=5, slope=-1).predict(data).tolist() == [5, -5]
-    decaying = model(pd="exponential", baseline=100, plateau=20, rate=0.1)
-    assert decaying.predict(data).tolist() == pytest.approx([100, 20 + 80 / np.e])
 
 
 def test_predict_names_what_is_wrong():

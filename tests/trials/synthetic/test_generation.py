@@ -3,7 +3,7 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
-from support import design, model, noise_free, private
+from support import design, model, private
 
 from pmxnoise import datasets, trials
 
@@ -93,14 +93,3 @@ def test_an_export_is_plain_and_has_its_record(tmp_path):
     assert lines[0] == "ID,TIME,DV,AMT,EVID" and lines[2] == "1,0.0,.,320.0,1"
     record = json.loads((tmp_path / "study.csv.json").read_text())
     assert record["seed"] == 5 and record["release"]["epsilon"] == "1"
-
-
-def test_compare():
-    source = datasets.theophylline()
-    comparison = noise_free(source).generate(200, seed=1).compare(source)
-    table = comparison.data.set_index("measure")
-    areas = source.dropna().groupby("ID").apply(lambda rows: np.trapezoid(rows.DV, rows.TIME))
-    assert table.loc["Subjects"].tolist() == [12, 200]
-    assert table.iloc[-1].tolist() == pytest.approx([areas.median()] * 2, rel=0.1)
-    assert table.iloc[-1, 0] == pytest.approx(areas.median())
-    assert "Confidential" in repr(comparison)

@@ -1,0 +1,75 @@
+"""Peaks, areas and half-lives, read from a study's samples with no model. Everything here is confidential."""
+
+import numpy as np
+import pandas as pd
+
+from pmxnoise.numerics import Floats, Ints
+from pmxnoise.trials.events.rows import PD, PK
+from pmxnoise.trials.events.timeline import Events
+from pmxnoise.trials.kinetics.doses import LONG_AGO
+from pmxnoise.trials.kinetics.schedule import build_schedule
+from pmxnoise.trials.kinetics.subjects import recorded
+
+_LEAST_IN_TAIL = 3
+
+
+def concentrations(events: Events) -> pd.DataFrame:
+    """The measurements after a dose: `profile` numbers each subject's periods, and `interval` the doses within them."""
+    records = events.records
+    samples, doses, places = recorded(events, records.is_measured & (records.endpoint == PK))
+    schedule = build_schedule(samples, doses)
+    rows = pd.DataFrame(
+        {
+            "profile": events.period[places],
+            "interval": np.cumsum(~schedule.carried | np.isfinite(schedule.new_dose_age)),
+            "time": samples.time,
+            "since_dose": schedule.since_dose,
+            "value": records.value[events.rows[places]],
+        }
+    )
+    dosed = rows[np.isfinite(rows["since_dose"])]
+    # A constant infusion has no beginning to count from.
+    return dosed.assign(since_dose=dosed["since_dose"].where(dosed["since_dose"] < LONG_AGO / 2))
+
+
+def effects(events: Events) -> pd.DataFrame:
+    """The measured effects, by profile and time."""
+    records = events.records
+    places = np.flatnonzero((records.is_measured & (records.endpoint == PD))[events.rows])
+    rows = events.rows[places]
+    return pd.DataFrame({"profile": events.period[places], "time": records.time[rows], "value": records.value[rows]})
+
+
+def doses(events: Events) -> pd.DataFrame:
+    """The dose records, with how many doses each gives."""
+    records = events.records
+    places = np.flatnonzero(records.is_dose[events.rows])
+    rows = events.rows[places]
+    columns: dict[str, Ints | Floats] = {"subject": records.subject[rows], "profile": events.period[places]}
+    return pd.DataFrame({**columns, "amount": records.amount[rows], "count": np.nan_to_num(records.repeats[rows]) + 1})
+
+
+def exposures(samples: pd.DataFrame) -> pd.Series:
+    """Each profile's trapezoids within dosing intervals. Troughs alone each stand for the time since their dose."""
+    within = samples["interval"].diff() == 0
+    trapezoids = (samples["time"].diff() * (samples["value"] + samples["value"].shift()) / 2).where(within, 0)
+    areas, rectangles = (
+        parts.groupby(samples["profile"]).sum() for parts in (trapezoids, samples["value"] * samples["since_dose"])
+    )
+    areas = areas.where(areas > 0, rectangles)
+    return areas[areas > 0]
+
+
+def terminal_rates(samples: pd.DataFrame) -> pd.Series:
+    """Each profile's log-linear decline, over the later half of the samples that follow its last well-sampled peak."""
+    samples = samples[samples["value"] > 0]
+    at_peak = samples["value"] == samples.groupby("interval")["value"].transform("max")
+    falling = samples[(at_peak.groupby(samples["interval"]).cumsum() > 0) & ~at_peak]
+    intervals = falling.groupby("interval")
+    count = intervals["value"].transform("size")
+    late = intervals.cumcount(ascending=False) < np.maximum(count // 2, _LEAST_IN_TAIL)
+    tail = falling[late & (count >= _LEAST_IN_TAIL)]
+    tail = tail[tail["interval"] == tail.groupby("profile")["interval"].transform("max")]
+    time = tail["time"] - tail.groupby("profile")["time"].transform("mean")
+    top, bottom = ((time * other).groupby(tail["profile"]).sum() for other in (np.log(tail["value"]), time))
+    return -(top / bottom)[bottom > 0]

@@ -1,0 +1,202 @@
+"""Propose a study's layout from its rows. It is confidential until the steward has reviewed it."""
+
+import re
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import fields
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pmxnoise.columns import spelled
+from pmxnoise.numerics import Floats, Ints, Mask
+from pmxnoise.trials.declare.design import TrialDesign
+from pmxnoise.trials.declare.formulas import columns_in, evaluate
+from pmxnoise.trials.declare.layout import Layout
+from pmxnoise.trials.events.cells import Column
+from pmxnoise.trials.events.roles import Roles
+from pmxnoise.trials.events.rows import PD, PK
+from pmxnoise.trials.events.timeline import Events
+
+SOURCE = "the data specification"
+_MOST_DECIMALS = 6
+_VARIES = object()
+# What a synthetic study writes unless it is told otherwise. A compartment has no one default.
+_ON_DOSES = {"evid": 1, "dv": None, "mdv": 1, "cens": 0, "cmt": _VARIES, "rate": 0}
+_ON_SAMPLES = {**dict.fromkeys(("evid", "amt", "rate", "duration", "addl", "ii", "ss", "mdv"), 0), "cmt": _VARIES}
+_BODY_FORMULAS = (
+    "{w} / {h}**2",
+    "{w} / ({h} / 100)**2",
+    "sqrt({w} * {h} / 3600)",
+    "sqrt({w} * {h} / 36)",
+    "0.007184 * {w}**0.425 * {h}**0.725",
+    "0.007184 * {w}**0.425 * (100 * {h})**0.725",
+)
+
+
+def propose_layout(
+    data: pd.DataFrame,
+    roles: Roles,
+    events: Events,
+    covariates: Collection[str] = (),
+    design: TrialDesign | None = None,
+) -> Layout:
+    """What looks fixed in a study whose roles are resolved. With a design, columns that follow the cohort are found."""
+    records = events.records
+    named = data.loc[records.subject >= 0, [isinstance(name, str) and name.strip() != "" for name in data.columns]]
+    columns = {str(name): _Cells(cells) for name, cells in named.loc[:, ~named.columns.duplicated(keep=False)].items()}
+    known = records.subject >= 0
+    is_dose, is_sample = (rows[known] for rows in (records.is_dose, records.is_observation & ~records.is_dose))
+    depot, endpoint = records.depot[known], records.endpoint[known]
+    dose_rows = {"oral": is_dose & depot, "iv": is_dose & ~depot}
+    sample_rows = {"cp": is_sample & (endpoint == PK), "pd": is_sample & (endpoint == PD)}
+    on_doses, on_samples = _role_codes(columns, roles, dose_rows, sample_rows, records.is_reset[known])
+
+    constants, by_cohort, derived = {}, {}, {}
+    cohort = _cohorts(events, design, columns, known)
+    inputs = [name for name in columns if name in covariates or name == roles.dv]
+    for name, cells in columns.items():
+        if name in roles.columns.values() or name in covariates or not cells.present.any():
+            continue
+        if (value := cells.only(np.ones(len(is_dose), bool))) is not _VARIES:
+            constants[name] = value
+        elif _VARIES not in (codes := [_codes(cells, dose_rows), _codes(cells, sample_rows)]):
+            on_doses[name], on_samples[name] = codes
+        elif cohort and _VARIES not in (values := [cells.only(rows & cells.present) for rows in cohort]):
+            by_cohort[name] = values
+        elif formula := _formula(name, columns, inputs):
+            derived[name] = formula
+
+    coded = {*constants, *by_cohort, *(on_doses.keys() & on_samples.keys())}
+    exact = set(roles.columns.values()) - {roles.time, roles.tad, roles.dv, roles.amt, roles.rate, roles.assigned_dose}
+    decimals = {name: cells.decimals for name, cells in columns.items() if name not in coded | exact}
+    several_periods = len(np.unique(events.period)) > len(np.unique(records.subject[events.rows]))
+    return Layout(
+        on_doses=on_doses,
+        on_samples=on_samples,
+        constants=constants,
+        by_cohort=by_cohort,
+        derived=derived,
+        decimals={name: count for name, count in decimals.items() if count is not None},
+        resets=bool(records.is_reset.any()) or not several_periods,
+        source=SOURCE,
+        **_id_form(data.loc[known, roles.id].drop_duplicates()),
+    )
+
+
+def as_code(layout: Layout) -> str:
+    """A declaration to paste, without the arguments that have their default.
+
+    Examples
+    --------
+    >>> print(as_code(Layout(on_doses={"EVID": 101}, source="protocol")))
+    layout = trials.Layout(
+        on_doses={'EVID': 101},
+        source='protocol',
+    )
+    """
+    default = Layout(source="default")
+    given = [field.name for field in fields(layout) if getattr(layout, field.name) != getattr(default, field.name)]
+    return "\n".join(["layout = trials.Layout(", *(f"    {name}={getattr(layout, name)!r}," for name in given), ")"])
+
+
+class _Cells:
+    """A column, with what a proposal asks of it."""
+
+    def __init__(self, cells: pd.Series) -> None:
+        column = Column(cells)
+        self.cells, self.numbers, self.present = cells, column.numbers, column.present
+
+    def only(self, rows: Mask) -> Any:
+        """The one value on these rows: None if they are all empty, and `_VARIES` if there is no one value."""
+        present, numbers = self.present[rows], self.numbers[rows]
+        if not present.all() or not rows.any():
+            return _VARIES if present.any() or not rows.any() else None
+        if not np.isnan(numbers).any():
+            first = float(numbers[0])
+            return _VARIES if (numbers != first).any() else int(first) if first.is_integer() else first
+        first = self.cells.iloc[rows.argmax()]
+        return first if isinstance(first, str) and (self.cells[rows] == first).all() else _VARIES
+
+    @property
+    def decimals(self) -> int | None:
+        """The fewest decimals that write every number, if that is only a few."""
+        numbers = self.numbers[~np.isnan(self.numbers)]
+        for count in range(_MOST_DECIMALS + 1 if len(numbers) else 0):
+            if np.allclose(numbers.round(count), numbers, rtol=1e-12, atol=0):
+                return count
+        return None
+
+
+def _codes(cells: _Cells, kinds: Mapping[str, Mask]) -> Any:
+    """One code for all these rows, or one for each kind."""
+    codes = {kind: cells.only(rows) for kind, rows in kinds.items() if rows.any()}
+    if not codes or _VARIES in codes.values():
+        return _VARIES
+    return codes if len(set(codes.values())) > 1 else next(iter(codes.values()))
+
+
+def _role_codes(
+    columns: Mapping[str, _Cells], roles: Roles, doses: Mapping[str, Mask], samples: Mapping[str, Mask], resets: Mask
+) -> Iterator[dict[str, Any]]:
+    """The codes on doses, and then those on samples, that differ from a synthetic study's own."""
+    plain_doses = {route: rows & ~resets for route, rows in doses.items()}
+    for defaults, kinds in (({**_ON_DOSES, "dvid": roles.endpoints["cp"]}, plain_doses), (_ON_SAMPLES, samples)):
+        codes = {}
+        for role, name in roles.columns.items():
+            if role in defaults and name in columns and (kinds is plain_doses or name != roles.dvid):
+                code = _codes(columns[name], kinds)
+                # A positive rate is the design's to give.
+                if code not in (_VARIES, defaults[role]) and (role != "rate" or code in (None, -1, -2)):
+                    codes[name] = code
+        yield codes
+
+
+def _cohorts(events: Events, design: TrialDesign | None, columns: Mapping[str, _Cells], known: Mask) -> list[Mask]:
+    """Each cohort's rows, by whose first and last doses are nearest. Too few subjects would show nothing."""
+    if design is None or not 1 < len(design.cohort_sizes) <= events.records.n_subjects / 2:
+        return []
+    records = events.records
+    subject = records.subject[known]
+    size = columns[design.dose_per].numbers if design.dose_per and design.dose_per in columns else np.ones(1)
+    given = pd.Series(np.where(records.is_dose, records.amount, np.nan)[known] / np.where(size > 0, size, np.nan))
+    ends: Floats = given.groupby(subject).agg(["first", "last"]).fillna(0).to_numpy()
+    cohort: Ints = np.zeros(len(ends), np.int64)
+    nearest = np.full(len(ends), np.inf)
+    for number in range(len(design.cohort_sizes)):
+        distance = np.abs(ends - design.amounts(number)[[0, -1]]).sum(axis=1)
+        cohort[distance < nearest], nearest = number, np.minimum(nearest, distance)
+    if np.bincount(cohort, minlength=len(design.cohort_sizes)).min() < 2:
+        return []
+    return [cohort[subject] == number for number in range(len(design.cohort_sizes))]
+
+
+def _formula(name: str, columns: Mapping[str, _Cells], inputs: list[str]) -> str | None:
+    """A usual formula that gives this column, to its decimals, from columns that synthetic studies will have."""
+    usable = [each for each in inputs if each.isidentifier()]
+    weights, heights = ([each for each in usable if each[0].upper() in first] for first in ("WB", "H"))
+    guesses = [formula.format(w=w, h=h) for w in weights for h in heights for formula in _BODY_FORMULAS]
+    guesses += [f"{log}({each})" for each in usable if each.upper() in name.upper() for log in ("log", "log10")]
+    target = columns[name]
+    step = 0 if target.decimals is None else 10.0**-target.decimals
+    for formula in guesses:
+        values = evaluate(formula, {each: columns[each].numbers for each in columns_in(formula)})
+        both = ~np.isnan(values + target.numbers)
+        if both.any() and np.allclose(values[both], target.numbers[both], rtol=0.01, atol=step / 2):
+            return formula
+    return None
+
+
+def _id_form(ids: pd.Series) -> dict[str, Any]:
+    """The shape of the IDs. No one's number is kept: digits that differ become zeros, and numbering starts round."""
+    parts = [re.split("([0-9]+)", spelled(cell)) for cell in ids]
+    if len(parts) < 2 or len({tuple(part[::2]) for part in parts}) > 1 or len(parts[0]) < 3:
+        return {}
+    *before, numbers, after = zip(*parts, strict=True)
+    prefix = "".join(pieces[0] if len(set(pieces)) == 1 else "0" * len(pieces[0]) for pieces in before)
+    width = min(map(len, numbers))
+    if width > 15 or len(prefix + after[0]) > 80 or "#" in prefix[-1:] + after[0]:
+        return {}
+    padded = any(number.startswith("0") and len(number) > 1 for number in numbers)
+    first = 1 if padded or width == 1 else 10 ** (width - 1) + 1
+    return {"id_format": prefix + "#" * (width if padded else 1) + after[0], "first_id": first}
