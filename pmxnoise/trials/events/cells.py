@@ -42,12 +42,16 @@ class Column:
     @cached_property
     def numbers(self) -> Floats:
         """Each cell's finite number, or NaN. True is 1 and False is 0."""
+        if self.cells.dtype.kind == "M":
+            return np.full(len(self.cells), np.nan)
         values = self._floats if self._is_numeric else self._spellings.numbers[self._index]
         return np.where(np.isfinite(values), values, np.nan)
 
     @cached_property
     def present(self) -> Mask:
         """Whether a cell holds anything but a blank or a word for one, such as ``.`` or ``NA``."""
+        if self.cells.dtype.kind == "M":
+            return np.asarray(self.cells.notna())
         return ~np.isnan(self._floats) if self._is_numeric else self._spellings.present[self._index]
 
     @property
@@ -86,6 +90,8 @@ class Column:
     @cached_property
     def labels(self) -> Ints:
         """A number for each label, with cells alike as in `matching`; -1 where there is none."""
+        if self._is_numeric:
+            return np.asarray(pd.factorize(self._floats)[0], np.int64)
         spellings = self._spellings
         keys = np.where(np.isfinite(spellings.numbers), spellings.numbers.astype(object), spellings.text.str.casefold())
         numbering: dict[Any, int] = {}

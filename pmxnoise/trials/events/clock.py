@@ -8,7 +8,7 @@ import pandas as pd
 from pmxnoise.errors import FileError, InputError
 from pmxnoise.numerics import Floats, Mask, previous, run_starts
 from pmxnoise.trials.events.cells import Cells, Column
-from pmxnoise.trials.events.moments import DECLARED_ORDERS, ORDERS, Moment, read_day, read_moment
+from pmxnoise.trials.events.moments import DECLARED_ORDERS, ORDERS, read_day, read_moments
 from pmxnoise.trials.events.people import People
 from pmxnoise.trials.events.roles import Roles, candidates, named
 
@@ -37,7 +37,7 @@ class Times:
 
 def read_times(cells: Cells, people: People, unit: float = 1.0, order: str | None = None) -> Times:
     """Numbers stay as they are. Clock times and dates count from the subject's first row, in units of `unit` hours."""
-    own_day, hours, is_clock, is_zoned = cells["time"].words(lambda text: read_moment(text, order), Moment()).T
+    own_day, hours, is_clock, is_zoned = read_moments(cells["time"], order)
     number = np.where(np.abs(cells["time"].numbers) <= LARGEST, cells["time"].numbers, np.nan)
     is_worded = ~np.isnan(hours)
     if not is_worded.any() and not cells["date"].present.any():
@@ -72,7 +72,9 @@ def read_times(cells: Cells, people: People, unit: float = 1.0, order: str | Non
 
 def read_lengths(column: Column, unit: float = 1.0) -> Floats:
     """Lengths of time, such as II: numbers as they are, and ``24:00`` or a duration in units of `unit` hours."""
-    day, hours, *_ = column.words(read_moment, Moment()).T
+    if column.cells.dtype.kind in "iuf":
+        return column.numbers
+    day, hours, *_ = read_moments(column)
     return np.where(np.isnan(day) & ~np.isnan(hours), hours / unit, column.numbers)
 
 
@@ -136,6 +138,8 @@ def with_hours(frame: pd.DataFrame, roles: Roles | None, dayfirst: bool | None) 
         hours = read_lengths(column)
         _replace(result, name, hours, np.isnan(column.numbers) & ~np.isnan(hours))
     for name in found["time"]:
+        if frame[name].dtype.kind in "iuf" and not found["date"]:
+            continue
         cells = Cells(frame, replace(settled, time=name))
         if len(found["date"]) > 1:
             raise InputError(f"Several columns could be the date. Choose with roles=Roles(date={found['date'][0]!r}).")
@@ -153,20 +157,16 @@ def with_hours(frame: pd.DataFrame, roles: Roles | None, dayfirst: bool | None) 
 def _agreed_times(cells: Cells, people: People, dayfirst: bool | None) -> tuple[str, Times]:
     """The times under every order of day and month that reads all the dates, provided that they are the same."""
     orders = list(ORDERS) if dayfirst is None else ["dmy" if dayfirst else "mdy"]
-    readable = [
-        ~np.isnan(cells["date"].words(lambda text: read_day(text, order), 0.0))  # noqa: B023
-        & ~np.isnan(cells["time"].words(lambda text: read_moment(text, order).hours, 0.0))  # noqa: B023
-        for order in orders
-    ]
+    readable = [np.isfinite([_days(cells, order), read_moments(cells["time"], order)[1]]) for order in orders]
     ever = np.logical_or.reduce(readable)
     complete = [order for order, rows in zip(orders, readable, strict=True) if (rows == ever).all()]
     best = max(zip(orders, readable, strict=True), key=lambda pair: pair[1].sum())[0]
     times = read_times(cells, people, order=best)
-    if cells["date"].present.any() or times.converted.any():
-        for order in set(complete or orders) - {best}:
+    advice = "Say which with dayfirst=True or dayfirst=False, or name the column DAT2 if the year comes first"
+    for order in complete or orders:
+        if order != best:
             other = read_times(cells, people, order=order).time
             differs = (other != times.time) & ~(np.isnan(other) & np.isnan(times.time))
-            advice = "Say which with dayfirst=True or dayfirst=False, or name the column DAT2 if the year comes first"
             _refuse(cells, differs, f"has a date that could be day/month or month/day. {advice}")
     return best, times
 
@@ -190,7 +190,7 @@ def _refuse(cells: Cells, rows: Mask, problem: str) -> None:
 def _settle_dates(frame: pd.DataFrame, cells: Cells, order: str) -> None:
     """Write text dates in ISO order, so that they need no `dayfirst` when the frame is read again."""
     name, column = cells.roles.date or "", cells["date"]
-    days = column.words(lambda text: read_moment(text, order).day, np.nan)
+    days = read_moments(column, order)[0]
     if not _declared_order(cells.roles) and column.cells.dtype.kind == "O" and (rows := ~np.isnan(days)).any():
         frame[name] = frame[name].astype(object)
         frame.loc[rows, name] = days[rows].astype("datetime64[D]").astype(str)

@@ -2,17 +2,26 @@
 
 import re
 from datetime import date
+from functools import lru_cache
 from math import nan
 from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from pmxnoise.numerics import Floats
+from pmxnoise.trials.events.cells import Column
 
 # The order of day, month and year that NONMEM's column names declare.
 DECLARED_ORDERS = {"DAT1": "dmy", "DAT2": "ymd", "DAT3": "ydm"}
 ORDERS = ("dmy", "mdy", "ymd")
 EPOCH = date(1970, 1, 1).toordinal()
+NANOSECONDS_PER_HOUR = 3_600_000_000_000
 
 _LONGEST = 80
 _CLOCK = re.compile(
-    r"(?:^|[\st:_+])(?P<hour>\d{1,9})[:h](?P<minute>[0-5]\d)(?::(?P<second>[0-5]\d(?:[.,]\d+)?))?"
+    r"(?:^|[\st:_+])(?P<hour>\d{1,9})[:h](?P<minute>[0-5]\d)(?::(?P<second>[0-5]\d)(?:[.,](?P<fraction>\d+))?)?"
     r"\s*(?:(?P<half>[ap])\.?(?:m\.?)?)?\s*(?P<zone>z|utc|[+-]\d\d(?::?\d\d){0,2})?$",
     re.ASCII,
 )
@@ -30,6 +39,23 @@ class Moment(NamedTuple):
     hours: float = nan
     is_clock: bool = False
     is_zoned: bool = False
+
+
+def read_moments(column: Column, order: str | None = None) -> Floats:
+    """The four fields of each cell's `Moment`, as four rows."""
+    cells = column.cells
+    if not isinstance(cells.array, pd.arrays.DatetimeArray) or not _within_our_era(utc := cells.to_numpy("M8[s]")):
+        return np.asarray(column.words(lambda text: read_moment(text, order), Moment()).T)
+    # A short cut to the same answers, for timestamps that need not be spelled and read back.
+    is_known = ~np.isnat(utc)
+    day = cells.dt.tz_localize(None).to_numpy("M8[D]")
+    nanoseconds = (cells.to_numpy("M8[ns]") - day).astype(np.int64)
+    known = [day.astype(np.int64), nanoseconds / NANOSECONDS_PER_HOUR, 1, cells.dt.tz is not None]
+    return np.array([np.where(is_known, field, blank) for field, blank in zip(known, Moment(), strict=True)], float)
+
+
+def _within_our_era(stamps: NDArray[np.datetime64]) -> bool:
+    return not ((stamps < np.datetime64("1900")) | (stamps > np.datetime64("2200"))).any()
 
 
 def read_moment(text: str, order: str | None = None) -> Moment:
@@ -66,32 +92,32 @@ def _hours(clock: re.Match[str]) -> float:
     hour = int(clock["hour"])
     if clock["half"]:
         hour = hour % 12 + 12 * (clock["half"] == "p")
-    seconds = 3600 * hour + 60 * int(clock["minute"]) + float((clock["second"] or "0").replace(",", "."))
+    seconds = 3600 * hour + 60 * int(clock["minute"]) + int(clock["second"] or 0)
     zone = clock["zone"] or ""
     ahead = sum(int(part) * unit for part, unit in zip(re.findall(r"\d\d", zone), (3600, 60, 1), strict=False))
-    return (seconds + ahead if zone.startswith("-") else seconds - ahead) / 3600
+    seconds += ahead if zone.startswith("-") else -ahead
+    return (10**9 * seconds + int((clock["fraction"] or "").ljust(9, "0")[:9])) / NANOSECONDS_PER_HOUR
 
 
+@lru_cache(4096)
 def _day(text: str, order: str | None) -> int | None:
     if compact := re.fullmatch(r"(\d{4})(\d\d)(\d\d)", text, re.ASCII):
         text = "-".join(compact.groups())
     parts = re.findall(r"[a-z]+|[0-9]+", _ORNAMENT.sub("", text))
     if len(parts) != 3:
         return None
-    readings = {_in_order(parts, each) for each in _possible_orders(parts, order, dashed="-" in text)} - {None}
+    readings = {_in_order(parts, each) for each in _possible_orders(parts, order)} - {None}
     return readings.pop() if len(readings) == 1 else None
 
 
-def _possible_orders(parts: list[str], declared: str | None, dashed: bool) -> tuple[str, ...]:
+def _possible_orders(parts: list[str], declared: str | None) -> tuple[str, ...]:
     if parts[0].isalpha():
         return ("mdy",)
     if len(parts[0]) == 4:
         return ("ydm",) if declared == "ydm" else ("ymd",)
     if parts[1].isalpha():
         return ("dmy",)
-    if declared:
-        return (declared,)
-    return ORDERS if dashed else ("dmy", "mdy")
+    return (declared,) if declared else ORDERS
 
 
 def _in_order(parts: list[str], order: str) -> int | None:

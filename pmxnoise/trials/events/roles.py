@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import pandas as pd
@@ -166,12 +167,12 @@ def as_label(name: str, label: Any) -> Any:
 def named(names: str, columns: Iterable[Any]) -> list[str]:
     """The columns with one of these names, whatever their letter case, punctuation and units in brackets."""
     wanted = names.split()
-    return [
-        column
-        for column in columns
-        if isinstance(column, str)
-        and re.sub(r"[\W_]", "", re.sub(r"(?i)[(\[].*|(?<=^DAT.)=DROP", "", column)).upper() in wanted
-    ]
+    return [column for column in columns if isinstance(column, str) and _plain(column) in wanted]
+
+
+@lru_cache(4096)
+def _plain(name: str) -> str:
+    return re.sub(r"[\W_]", "", re.sub(r"(?i)[(\[].*|(?<=^DAT.)=DROP", "", name)).upper()
 
 
 def candidates(role: str, columns: Iterable[Any]) -> list[str]:

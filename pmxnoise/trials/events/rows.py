@@ -16,10 +16,23 @@ from pmxnoise.trials.events.people import People, excluded
 from pmxnoise.trials.events.routes import read_routes
 from pmxnoise.trials.events.samples import ABOVE, BELOW, PD, PK, pooled_analytes, read_endpoints, read_values
 
-__all__ = ["MISSING_CODES", "PD", "PK", "SEVERAL_ANALYTES", "Dosing", "Records", "excluded", "read_records"]
+__all__ = [
+    "MISSING_CODES",
+    "PD",
+    "PK",
+    "SEVERAL_ANALYTES",
+    "UNKNOWN_SS",
+    "UNTIMED_DOSE",
+    "Dosing",
+    "Records",
+    "excluded",
+    "read_records",
+]
 
 MISSING_CODES = (-99, -999, -9999)
 SEVERAL_ANALYTES = "concentrations of more than one analyte, or from more than one compartment"
+UNTIMED_DOSE = "a dose or reset without a usable time"
+UNKNOWN_SS = "an SS that is not 0 to 3"
 
 _SHORTEST = 1e-6
 _OBSERVE, _DOSE, _OTHER_EVENT, _RESET, _RESET_AND_DOSE = range(5)
@@ -134,13 +147,13 @@ def read_records(cells: Cells, dosing: Dosing) -> Records:
     needs_interval = ~constant_infusion & ((repeats > 0) | (steady > 0))
     faults = {
         "an EVID that is not 0 to 4 or a dose code such as 101": ~old_style & ~np.isin(evid, range(5)),
-        "a dose or reset without a usable time": (is_dose | is_reset) & np.isnan(times.time),
+        UNTIMED_DOSE: (is_dose | is_reset) & np.isnan(times.time),
         "a dose whose amount is missing, negative or not a number": dose_row
         & ~gives_drug
         & ~(has_amount & (amount == 0)),
         "an infusion whose rate or duration is unknown": is_dose & ~rate_known,
         "an ADDL that is not a whole number": is_dose & ~((repeats >= 0) & (repeats == np.floor(repeats))),
-        "an SS that is not 0 to 3": is_dose & ~np.isin(steady, range(3)),
+        UNKNOWN_SS: is_dose & ~np.isin(steady, range(3)),
         "ADDL or SS without a positive II": is_dose & needs_interval & ~(interval >= _SHORTEST),
         SEVERAL_ANALYTES: pooled_analytes(cells, people, is_concentration),
         **routes.faults,
@@ -171,6 +184,8 @@ def read_records(cells: Cells, dosing: Dosing) -> Records:
 
 def _or_zero(cells: Cells, role: str, numbers: Floats) -> Floats:
     """Zero where the cell is empty, and NaN where it holds something that is not a usable number."""
+    if not cells[role].present.any():
+        return np.zeros(cells.size)
     return np.where(cells[role].present, np.where(np.abs(numbers) <= LARGEST, numbers, np.nan), 0.0)
 
 

@@ -1,7 +1,6 @@
 """Tell two analytes from repeated assays of one, when no known column labels them."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -43,9 +42,9 @@ class Twins:
         found[self._rows] = suspect[self._records.subject[self._rows]]
         return found
 
-    def labelled(self) -> Iterator[tuple[Any, Mask]]:
+    def labelled(self) -> Iterator[tuple[Column, Mask]]:
         """Each column, and the subjects whose twins it tells apart by the same few labels each time."""
-        if not len(self._rows):
+        if not (self._n_shared > 1).any():
             return
         data, subject = self._cells.data, self._records.subject[self._rows]
         most_at_once = np.zeros(self._records.n_subjects, np.int64)
@@ -57,7 +56,7 @@ class Twins:
                 twins = pd.DataFrame({"subject": subject, "moment": self._moment, "label": label})
                 always_differs = self._count(self._rows[twins.duplicated(["moment", "label"])]) == 0
                 n_labels = self._count(self._rows[~twins.duplicated(["subject", "label"])])
-                yield name, (self._n_shared > 1) & always_differs & (n_labels == most_at_once)
+                yield Column(data.iloc[:, place]), (self._n_shared > 1) & always_differs & (n_labels == most_at_once)
 
     def _disagreeing(self) -> Mask:
         value = np.where(self._records.censored, np.nan, self._records.value)[self._rows]
