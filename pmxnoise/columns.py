@@ -8,6 +8,8 @@ from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from pmxnoise import checks
 from pmxnoise.errors import InputError
@@ -30,9 +32,14 @@ def as_numbers(values: pd.Series) -> Floats:
     array([1. , 2.5, nan, nan])
     """
     if values.dtype.kind not in "iufb":
-        cells = as_text(values)
-        values = cells.where(cells.str.fullmatch(NUMBER)).astype("float64[pyarrow]")
+        return numbers_in(pa.array(as_text(values)))
     return np.asarray(values.to_numpy(dtype=float, na_value=np.nan))
+
+
+def numbers_in(text: pa.Array) -> Floats:
+    """The number that each trimmed text spells, or NaN."""
+    numbers = pc.if_else(pc.match_substring_regex(text, f"^{NUMBER}$"), text, None).cast(pa.float64())
+    return np.array(numbers.to_numpy(zero_copy_only=False))
 
 
 def numeric_column(data: pd.DataFrame, name: Any, purpose: str) -> Floats:

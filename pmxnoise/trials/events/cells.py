@@ -5,7 +5,7 @@ function of that cell alone, and all that it means follows from its spelling. Co
 cut to the same answers. Nothing here raises or warns because of a value.
 """
 
-import unicodedata
+import math
 from collections.abc import Callable, Iterable
 from datetime import date, datetime
 from functools import cached_property
@@ -13,14 +13,17 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
-from pmxnoise.columns import NO_VALUE, as_numbers, as_text, factorized, label_key, spelled
+from pmxnoise.columns import NO_VALUE, as_numbers, factorized, label_key, numbers_in, spelled
 from pmxnoise.numerics import Floats, Ints, Mask
 from pmxnoise.trials.events.roles import Roles, named
 
 OTHER, MISSING = -1, -2
 
 _UNSPELLABLE = "\N{REPLACEMENT CHARACTER}"
+_TEXT = pa.large_string()
 _TRUTH = {"true": 1.0, "false": 0.0}
 _NO = ("n", "no", "f")
 
@@ -67,22 +70,22 @@ class Column:
         spellings = self._spellings
         meanings = np.full((len(spellings.text), *default.shape), default)
         if (worded := np.flatnonzero(spellings.present & np.isnan(spellings.numbers))).size:
-            meanings[worded] = [meaning(word.casefold()) for word in spellings.text.iloc[worded].tolist()]
+            meanings[worded] = [meaning(word) for word in spellings.label_keys(worded)]
         return meanings[self._index]
 
     def matching(self, labels: Iterable[Any]) -> Ints:
         """Each cell's position among the labels, or OTHER, or MISSING. Letter case is ignored, and 1.00 is 1."""
         declared = list(labels)
         by_text = {label_key(label): place for place, label in enumerate(declared)}
-        numbers = Column(pd.Series(declared, dtype=object)).numbers
+        numbers = _Spellings(np.arange(len(declared)), _spell_all(pd.Series(declared, dtype=object))).numbers[:-1]
         by_number = {number: place for place, number in enumerate(numbers.tolist())}
         # A reader turns NA or None into a blank in some columns and not in others, so such a label takes every blank.
         blank = next((place for key, place in by_text.items() if key in NO_VALUE), MISSING)
         spellings = self._spellings
         found = [
-            by_text.get(text.casefold(), by_number.get(number, OTHER)) if present else blank
+            by_text.get(text, by_number.get(number, OTHER)) if present else blank
             for text, number, present in zip(
-                spellings.text.tolist(), spellings.numbers.tolist(), spellings.present.tolist(), strict=True
+                spellings.label_keys(), spellings.numbers.tolist(), spellings.present.tolist(), strict=True
             )
         ]
         return np.array(found, np.int64)[self._index]
@@ -93,7 +96,8 @@ class Column:
         if self._is_numeric:
             return np.asarray(pd.factorize(self._floats)[0], np.int64)
         spellings = self._spellings
-        keys = np.where(np.isfinite(spellings.numbers), spellings.numbers.astype(object), spellings.text.str.casefold())
+        pairs = zip(spellings.numbers.tolist(), spellings.label_keys(), strict=True)
+        keys = [number if math.isfinite(number) else word for number, word in pairs]
         numbering: dict[Any, int] = {}
         numbers = [numbering.setdefault(key, len(numbering)) for key in keys]
         return np.where(spellings.present, numbers, -1).astype(np.int64)[self._index]
@@ -103,7 +107,8 @@ class Column:
         """A number for each ID, or -1. IDs count as written, so 01 is not 1, and 1.10 is not 1.1; but 1.0 is 1."""
         if self._is_numeric:
             return np.where(self.present, factorized(self._exact)[0], -1)
-        text = self._spellings.text.str.replace(r"^(-?[0-9]+)\.0+$", r"\1", regex=True)
+        text = pd.Series(self._spellings.text, dtype="str").str.replace(r"^(-?[0-9]+)\.0+$", r"\1", regex=True)
+        text = text.str.normalize("NFC")
         return np.asarray(pd.factorize(text.where(self._spellings.present & (text != _UNSPELLABLE)))[0][self._index])
 
     @cached_property
@@ -123,41 +128,41 @@ class Column:
     @cached_property
     def _spellings(self) -> "_Spellings":
         dtype = self.cells.dtype
-        if isinstance(dtype, pd.StringDtype) and dtype.storage == "pyarrow":
-            index, distinct = pd.factorize(self.cells)
-            return _Spellings(index, pd.Series(distinct))
         if isinstance(dtype, pd.CategoricalDtype):
-            index, distinct = self.cells.cat.codes.to_numpy(), dtype.categories
-        elif self._is_numeric or dtype.kind in "mM":
+            return _Spellings(self.cells.cat.codes.to_numpy(), _spell_all(pd.Series(dtype.categories)))
+        if self._is_numeric or dtype.kind in "mM":
             index, distinct = factorized(self._exact if self._is_numeric else self.cells)
-        else:
-            # Objects are spelled before they are compared: 1 equals True, and a list has no hash.
-            index, distinct = pd.factorize(pd.Series(_spell_all(self.cells), dtype="str"))
-            return _Spellings(index, pd.Series(distinct))
-        return _Spellings(index, pd.Series(_spell_all(pd.Series(distinct)), dtype="str"))
+            return _Spellings(index, _spell_all(pd.Series(distinct)))
+        # Objects are spelled before they are compared: 1 equals True, and a list has no hash.
+        is_text = isinstance(dtype, pd.StringDtype) and dtype.storage == "pyarrow"
+        text = pa.array(self.cells) if is_text else _spell_all(self.cells)
+        encoded = (text.combine_chunks() if isinstance(text, pa.ChunkedArray) else text).cast(_TEXT).dictionary_encode()
+        return _Spellings(encoded.indices.fill_null(-1).to_numpy(), encoded.dictionary)
 
 
 class _Spellings:
     """The distinct spellings in a column, and each cell's place among them. The last is the empty cell's."""
 
-    def __init__(self, index: Ints, text: pd.Series) -> None:
+    def __init__(self, index: Ints, distinct: pa.Array) -> None:
         self.index = index
-        self.text = as_text(pd.concat([text.astype("str"), pd.Series([""], dtype="str")], ignore_index=True))
-        if (accented := ~self.text.str.isascii()).any():
-            self.text[accented] = [unicodedata.normalize("NFC", word) for word in self.text[accented]]
-        lower = self.text.str.lower()
-        self.present: Mask = ~lower.isin(NO_VALUE).to_numpy()
-        self.numbers: Floats = as_numbers(self.text).copy()
+        self.text = pc.utf8_trim_whitespace(pa.concat_arrays([distinct, pa.array([""], _TEXT)]))
+        lower = pc.utf8_lower(self.text)
+        self.present: Mask = np.asarray(pc.invert(pc.is_in(lower, pa.array(NO_VALUE, _TEXT))))
+        self.numbers = numbers_in(self.text)
         for word, number in _TRUTH.items():
-            self.numbers[(lower == word).to_numpy()] = number
+            self.numbers[np.asarray(pc.equal(lower, word))] = number
+
+    def label_keys(self, places: Ints | None = None) -> list[str]:
+        """The spellings in the form in which labels are compared."""
+        return [label_key(word) for word in (self.text if places is None else self.text.take(places)).to_pylist()]
 
 
-def _spell_all(cells: pd.Series) -> list[str]:
+def _spell_all(cells: pd.Series) -> pa.Array:
     try:
-        return [_spelling(cell) for cell in cells.tolist()]
+        return pa.array([_spelling(cell) for cell in cells.tolist()], _TEXT)
     except Exception:
         # Some cell has no spelling, such as a date in the year 100,000. That must not touch the others.
-        return [_spelling_at(cells, row) for row in range(len(cells))]
+        return pa.array([_spelling_at(cells, row) for row in range(len(cells))], _TEXT)
 
 
 def _spelling_at(cells: pd.Series, row: int) -> str:
@@ -191,7 +196,8 @@ class Cells:
     def __getitem__(self, role: str) -> Column:
         return self._columns.get(role, self._empty)
 
-    def named(self, names: str) -> list[Column]:
-        """The columns that have one of these names, whether or not they have a role."""
-        wanted = named(names, self.data.columns)
-        return [Column(self.data.iloc[:, place]) for place, name in enumerate(self.data.columns) if name in wanted]
+
+def columns_named(data: pd.DataFrame, names: str) -> list[Column]:
+    """The columns that have one of these names, whether or not they have a role."""
+    wanted = named(names, data.columns)
+    return [Column(data.iloc[:, place]) for place, name in enumerate(data.columns) if name in wanted]

@@ -131,6 +131,10 @@ def with_hours(frame: pd.DataFrame, roles: Roles | None, dayfirst: bool | None) 
         role: [declared[role]] if declared.get(role) in frame else candidates(role, free)
         for role in ("id", "time", "date", "ii", "duration")
     }
+    if not found["date"] and all(
+        frame[name].dtype.kind in "iuf" for name in found["time"] + found["ii"] + found["duration"]
+    ):
+        return frame
     settled = Roles(**{role: names[0] for role, names in found.items() if len(names) == 1})  # type: ignore[arg-type]
     result = frame.copy(deep=False)
     for name in found["ii"] + found["duration"]:
@@ -138,8 +142,6 @@ def with_hours(frame: pd.DataFrame, roles: Roles | None, dayfirst: bool | None) 
         hours = read_lengths(column)
         _replace(result, name, hours, np.isnan(column.numbers) & ~np.isnan(hours))
     for name in found["time"]:
-        if frame[name].dtype.kind in "iuf" and not found["date"]:
-            continue
         cells = Cells(frame, replace(settled, time=name))
         if len(found["date"]) > 1:
             raise InputError(f"Several columns could be the date. Choose with roles=Roles(date={found['date'][0]!r}).")

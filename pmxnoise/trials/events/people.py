@@ -6,8 +6,7 @@ import numpy as np
 import pandas as pd
 
 from pmxnoise.numerics import Floats, Ints, Mask
-from pmxnoise.trials.events.cells import Cells, Column
-from pmxnoise.trials.events.roles import Roles
+from pmxnoise.trials.events.cells import Cells, columns_named
 
 
 @dataclass(frozen=True)
@@ -54,10 +53,9 @@ class People:
 
 def excluded(data: pd.DataFrame) -> Mask:
     """Rows that the table itself says to leave out: NONMEM's C, Monolix's ignored lines, CDISC's flags and copies."""
-    cells = Cells(data, Roles())
     marks = [
-        *(Column(column).matching(["c"]) == 0 for name, column in data.items() if name in ("C", "c")),
-        *(column.flags for column in cells.named("IGNOREDLINE EXCLF")),
-        *(column.words(lambda word: "copy" in word, False) for column in cells.named("DTYPE")),
+        *(column.matching(["c"]) == 0 for column in columns_named(data, "C") if column.cells.name in ("C", "c")),
+        *(column.flags for column in columns_named(data, "IGNOREDLINE EXCLF")),
+        *(column.words(lambda word: "copy" in word, False) for column in columns_named(data, "DTYPE")),
     ]
     return np.asarray(np.logical_or.reduce([np.zeros(len(data), bool), *marks]))

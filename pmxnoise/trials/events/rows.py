@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pmxnoise.numerics import Floats, Ints, Mask
-from pmxnoise.trials.events.cells import OTHER, Cells
+from pmxnoise.trials.events.cells import OTHER, Cells, columns_named
 from pmxnoise.trials.events.clock import LARGEST, read_lengths, read_times
 from pmxnoise.trials.events.people import People, excluded
 from pmxnoise.trials.events.routes import read_routes
@@ -193,7 +193,7 @@ def _amounts(cells: Cells) -> tuple[Floats, Mask]:
     """Each row's amount, and whether it states one. In ADPC it is the value of a row whose PARAMCD is DOSE."""
     if cells.roles.amt is not None:
         return _or_zero(cells, "amt", cells["amt"].numbers), cells["amt"].present
-    is_dose = np.logical_or.reduce([column.matching(["dose"]) == 0 for column in cells.named("PARAMCD")])
+    is_dose = np.logical_or.reduce([column.matching(["dose"]) == 0 for column in columns_named(cells.data, "PARAMCD")])
     stated = np.where(cells["dv"].present, _or_zero(cells, "dv", cells["dv"].numbers), np.nan)
     return np.where(is_dose, stated, 0.0), is_dose & cells["dv"].present
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from pmxnoise.columns import NUMBER
 from pmxnoise.numerics import Floats, Ints, Mask
-from pmxnoise.trials.events.cells import OTHER, Cells, Column
+from pmxnoise.trials.events.cells import OTHER, Cells, Column, columns_named
 from pmxnoise.trials.events.clock import LARGEST
 from pmxnoise.trials.events.people import People
 from pmxnoise.trials.events.roles import ANALYTE_NAMES, is_cdisc
@@ -38,7 +38,7 @@ def read_values(cells: Cells) -> Values:
     limit = np.where((side == BELOW) & (lloq > 0), lloq, np.where(value != 0, value, np.nan))
 
     # CDISC keeps the result as it was reported beside a number that may be imputed.
-    for column in (*cells.named("PCSTRESC AVALC"), cells["dv"]):
+    for column in (*columns_named(cells.data, "PCSTRESC AVALC"), cells["dv"]):
         worded_side, worded_limit = column.words(_censoring, (0, np.nan)).T
         is_new = (worded_side != 0) & (side == 0)
         limit = np.where(is_new, np.where(worded_side == BELOW, lloq, np.nan), limit)
@@ -62,7 +62,7 @@ def read_endpoints(cells: Cells) -> Ints:
 def analyte_columns(cells: Cells) -> list[Column]:
     """The columns that, by their role or their name, tell one kind of sample from another."""
     role = "cmt" if cells.roles.dvid is None else "dvid"
-    return [*([cells[role]] if role in cells.roles.columns else []), *cells.named(ANALYTE_NAMES)]
+    return [*([cells[role]] if role in cells.roles.columns else []), *columns_named(cells.data, ANALYTE_NAMES)]
 
 
 def pooled_analytes(cells: Cells, people: People, is_concentration: Mask) -> Mask:

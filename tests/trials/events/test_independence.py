@@ -1,0 +1,109 @@
+"""No subject's rows change what another's mean, and no cell raises or warns."""
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pytest
+from events_support import CELLS, FORMS, ODD_CELLS, joined, neighbours, objects, plain_study, stories
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from pmxnoise import checks, trials
+from pmxnoise.trials.events.cells import Column
+from pmxnoise.trials.events.clock import read_lengths
+from pmxnoise.trials.events.moments import read_moments
+
+pytestmark = pytest.mark.filterwarnings("error")
+STUDY = plain_study(2)
+EVERY_FORM = [(name, place) for name in ("ID", "TIME", "DV", "EVID", "DVID") for place in range(len(FORMS[name]))]
+
+
+def meanings(cells):
+    """Everything that is ever asked of a cell, as one row for each."""
+    column = Column(cells)
+    answers = [column.numbers, column.present, column.flags, column.matching([1, "cp", 0, "2.0"]), read_lengths(column)]
+    return np.column_stack([*answers, *read_moments(column)])
+
+
+def alike(codes):
+    return codes[:, None] == codes
+
+
+def test_an_odd_cell_means_the_same_alone_as_among_all_the_others():
+    alone = np.vstack([meanings(objects([cell])) for cell in ODD_CELLS])
+    np.testing.assert_array_equal(meanings(objects(ODD_CELLS)), alone)
+
+
+@pytest.mark.parametrize(("name", "place"), EVERY_FORM)
+def test_no_added_cells_change_a_column_of_any_dtype(name, place):
+    cells = FORMS[name][place](STUDY[name])
+    others = [objects(ODD_CELLS), *map(pd.Series, ([None], [7], ["U"], [True], [np.float32(1)], [1j]))]
+    others += [pd.Series([pd.Timestamp("1700-01-01", tz=zone)]) for zone in (None, "UTC")]
+    for other in others:
+        larger = joined(cells, other)
+        if cells.dtype.kind == "i" and larger.dtype.kind in "fc" and cells.max() > 2**53:
+            continue
+        np.testing.assert_array_equal(meanings(larger)[: len(cells)], meanings(cells))
+        for codes in ("identities", "labels"):
+            assert (alike(getattr(Column(larger), codes)[: len(cells)]) == alike(getattr(Column(cells), codes))).all()
+
+
+@given(st.lists(CELLS, min_size=1, max_size=6))
+@settings(derandomize=True, deadline=None, max_examples=60)
+def test_any_cell_means_the_same_alone(cells):
+    np.testing.assert_array_equal(meanings(objects(cells)), np.vstack([meanings(objects([cell])) for cell in cells]))
+
+
+@pytest.mark.parametrize(
+    "extreme",
+    [
+        pa.array([0, 2**62], pa.timestamp("ms")),
+        pa.array([0, 2**40], pa.timestamp("s", "Europe/Paris")),
+        pa.array([0, 2**31 - 1], pa.date32()),
+        pa.array([0, 2**62], pa.duration("s")),
+        pa.array([0, 1], pa.time64("ns")),
+        pa.array([1.0, np.nan], pa.float16()),
+        pa.array([[1], None]),
+        pa.array([b"1", b"\xff"]),
+        pa.array([None, None]),
+    ],
+    ids=lambda array: str(array.type),
+)
+def test_a_value_that_python_cannot_hold_harms_no_other(extreme):
+    for cells in (checks.frame("data", pa.table({"x": extreme})).x, pd.Series(pd.arrays.ArrowExtensionArray(extreme))):
+        np.testing.assert_array_equal(meanings(cells)[:1], meanings(cells[:1]))
+
+
+@pytest.mark.parametrize("name", ["ID", "TIME", "II", "DV", "CMT", "EVID", "DVID"])
+def test_every_dtype_tells_the_same_story(name):
+    expected = stories(STUDY)
+    for form in FORMS[name]:
+        assert stories(STUDY.assign(**{name: form(STUDY[name])})) == expected
+
+
+@given(neighbours(2), st.sampled_from(["oral", "iv", "mixed"]))
+@settings(derandomize=True, deadline=None, max_examples=120)
+def test_each_subject_reads_the_same_alone_as_in_any_study(studies, route):
+    study, stranger, larger = studies
+    assert stories(larger, route) == sorted(stories(study, route) + stories(stranger, route))
+
+
+def test_long_ids_stay_apart_beside_a_missing_one():
+    data = STUDY.assign(ID=(STUDY.ID + 2**62).astype("Int64").mask(STUDY.index == 1))
+    for table in (data, pa.Table.from_pandas(data)):
+        assert len(stories(table)) == 2
+
+
+@pytest.mark.parametrize("word", ["not done", "", "U", "7", "1.5", "TRUE", "2026-03-28 08:00:00+01:00"])
+@pytest.mark.parametrize("name", ["TIME", "EVID", "SEX", "OCC", "DV"])
+def test_one_subjects_cells_in_a_file_change_nobody_else(tmp_path, name, word):
+    study = STUDY.assign(
+        TIME=FORMS["TIME"][-1](STUDY.TIME), EVID=STUDY.EVID == 1, SEX=STUDY.SEX.map("{:.2f}".format)
+    ).astype(str)
+    read = []
+    for data in (study, pd.concat([study, study[study.ID == "1"].assign(ID="x", **{name: word})])):
+        data.to_csv(tmp_path / "study.csv", index=False)
+        read.append(trials.read_events(tmp_path / "study.csv"))
+    assert set(stories(read[0])) <= set(stories(read[1])) and stories(read[0]) == stories(STUDY)
+    for data in read:
+        assert Column(data.SEX).matching([1, 2])[: len(STUDY)].tolist() == (STUDY.SEX - 1).tolist()
