@@ -76,7 +76,7 @@ def cases(rows):
         {},
         {},
     )
-    yield "register, workbook", tables.read_table, firms[:20_000], "xlsx", {}, {}
+    yield "register, workbook", tables.read_table, firms[:20_000], "xlsx", {}, {"engine": "calamine"}
 
 
 def best_seconds(*works):

@@ -31,26 +31,31 @@ _SPELLING = {
 
 
 class Shapes:
-    """The distinct shapes of a column of text: those that are `missing`, those that are `numeric`, and the `rest`."""
+    """The distinct shapes of a column: those that are `missing`, those that are `numeric`, and the `rest`.
+
+    The column is Arrow text without nulls, and is no slice of another.
+    """
 
     def __init__(self, cells: Any, decimal: str | None) -> None:
-        coded = pa.chunked_array(map(_shapes, cells.chunks), cells.type).dictionary_encode()
-        self.cells, self._places = cells, [chunk.indices for chunk in coded.chunks]
-        self._all: list[str] = coded.chunks[-1].dictionary.to_pylist() if coded.chunks else []
+        self.cells, self._chunks = cells, [_shapes(chunk) for chunk in cells.chunks]
+        self._all = {shape for shapes, _ in self._chunks for shape in shapes}
         self.missing = {shape for shape in self._all if shape.strip(f"{_CURRENCIES} \u00a0").lower() in NO_VALUE}
         self.missing -= {shape for shape in self.missing if shape and not shape.strip(_CURRENCIES)}
         self.numeric = {shape for shape in self._all if not _marks(shape).isdisjoint(decimal or ".,")}
-        self.rest = set(self._all) - self.missing - self.numeric
+        self.rest = self._all - self.missing - self.numeric
         self.currencies = set("".join(self.numeric)) & set(_CURRENCIES)
 
     def where(self, shapes: set[str]) -> Any:
         """Whether each cell has one of these shapes."""
-        chosen = pa.array([shape in shapes for shape in self._all], pa.bool_())
-        return chosen.take(pa.chunked_array(self._places, pa.int32()))
+        chosen = (np.array([shape in shapes for shape in own], bool)[places] for own, places in self._chunks)
+        return pa.chunked_array(chosen, pa.bool_())
 
     def only(self, shapes: set[str]) -> Any:
         """The cells of these shapes, and null for the others."""
-        return self.cells if len(shapes) == len(self._all) else pc.if_else(self.where(shapes), self.cells, None)
+        if shapes >= self._all:
+            return self.cells
+        pairs = zip(self.cells.chunks, self.where(shapes).chunks, strict=True)
+        return pa.chunked_array([_rebuilt(chunk, valid=chosen.buffers()[1]) for chunk, chosen in pairs], pa.string())
 
 
 class Marks:
@@ -67,15 +72,21 @@ class Marks:
 
     def numbers(self, name: str, column: Shapes, shapes: set[str]) -> Any:
         """The cells of these shapes as numbers, and null for the others."""
-        cells, signs = column.only(shapes), set("".join(shapes))
+        signs = set("".join(shapes))
         plain = _PLAIN | {mark: self._meaning(mark, name, column, shapes) for mark in signs & {".", ","}}
         # What is dropped goes first, so that a comma turned into a point is not dropped in its turn.
-        for sign in sorted((sign for sign in signs if plain.get(sign, sign) != sign), key=plain.__getitem__):
-            cells = pc.replace_substring(cells, sign, plain[sign])
-        if re.search("[09][+-]", " ".join(shapes)):
-            cells = pc.replace_substring_regex(cells, r"(\d)([+-])", r"\1e\2")
-        is_whole = all(re.fullmatch("-?[09]{1,18}", shape.translate(str.maketrans(plain))) for shape in shapes)
-        return cells.cast(pa.int64() if is_whole else pa.float64())
+        changed = sorted((sign for sign in signs if plain.get(sign, sign) != sign), key=plain.__getitem__)
+        is_whole = all(plain.get(sign, sign) in "09-" for sign in signs) and max(map(len, shapes), default=0) < 19
+        kind = pa.int64() if is_whole else pa.float64()
+
+        def parsed(cells: Any) -> Any:
+            for sign in changed:
+                cells = _replaced(cells, sign, plain[sign])
+            if "." in signs and re.search("[09][+-]", " ".join(shapes)):
+                cells = pc.replace_substring_regex(cells, r"(\d)([+-])", r"\1e\2")
+            return cells.cast(kind)
+
+        return pa.chunked_array(map(parsed, column.only(shapes).chunks), kind)
 
     def confirm(self) -> None:
         """Ask about an assumed point if the file has decimal commas. Among commas, 10,11 may just be a list."""
@@ -109,15 +120,34 @@ class Marks:
         )
 
 
-def _shapes(cells: Any) -> Any:
-    _, bounds, data = cells.buffers()
-    letters = np.frombuffer(data or b"", np.uint8)
-    digit = (letters >= ord("0")) & (letters <= ord("9"))
+def _shapes(cells: Any) -> tuple[list[str], Any]:
+    """The distinct shapes in one stretch of a column, and each cell's place among them."""
+    letters = np.frombuffer(cells.buffers()[2] or b"", np.uint8)
+    bounds = np.frombuffer(cells.buffers()[1], np.int32, len(cells) + 1)
+    digit, sizes = (letters >= ord("0")) & (letters <= ord("9")), np.diff(bounds)
+    # Plain whole numbers are so common, and so alike, that they count as one shape.
+    is_whole = len(cells) and digit.all() and 0 < sizes.min() <= sizes.max() < 16
+    if is_whole and (len(letters) == len(cells) or not ((letters.take(bounds[:-1]) == ord("0")) & (sizes > 1)).any()):
+        return ["9"], np.broadcast_to(0, len(cells))
     after_digit = np.concatenate([[False], digit])
-    after_digit[np.frombuffer(bounds, np.int32, len(cells), 4 * cells.offset)] = False
+    after_digit[bounds] = False
     nine = digit & (after_digit[:-1] | (letters != ord("0")))
-    shaped = np.maximum(letters, nine.view(np.uint8) * np.uint8(ord("9")))
-    return pa.Array.from_buffers(cells.type, len(cells), [None, bounds, pa.py_buffer(shaped)], offset=cells.offset)
+    coded = _rebuilt(cells, letters=np.maximum(letters, nine * np.uint8(ord("9")))).dictionary_encode()
+    return coded.dictionary.to_pylist(), coded.indices.to_numpy().astype(np.min_scalar_type(len(coded.dictionary)))
+
+
+def _replaced(cells: Any, sign: str, plain: str) -> Any:
+    if (sign, plain) != (",", "."):
+        return pc.replace_substring(cells, sign, plain)
+    letters = np.frombuffer(cells.buffers()[2] or b"", np.uint8)
+    return _rebuilt(cells, cells.buffers()[0], letters + (letters == ord(",")) * np.uint8(ord(".") - ord(",")))
+
+
+def _rebuilt(cells: Any, valid: Any = None, letters: Any = None) -> Any:
+    """The same cells, with other nulls or other bytes, and nothing copied."""
+    _, bounds, data = cells.buffers()
+    data = data if letters is None else pa.py_buffer(letters)
+    return pa.Array.from_buffers(pa.string(), len(cells), [valid, bounds, data])
 
 
 @lru_cache(4096)

@@ -59,13 +59,13 @@ def open_table(location: Location, hints: Hints) -> Sheet | pd.DataFrame:
             is_stata = re.match(rb"<stata_dta>|[f-s][\x01\x02]\x01", file.read(11))
         if ending in _STATISTICAL and (is_stata or ending != ".dta"):
             return _statistical(path, _STATISTICAL[ending], hints.encoding)
-        return read_delimited(_text(path, hints.encoding).encode(), hints)
+        return read_delimited(_utf8(path, hints.encoding), hints)
 
 
 def read_text(location: Location, encoding: str | None) -> str:
     """A file's text."""
     with _named(location) as path:
-        return _text(path, encoding)
+        return _utf8(path, encoding).decode()
 
 
 def read_bytes(location: Location) -> bytes:
@@ -103,14 +103,17 @@ def _nearest(path: Path) -> str:
     return ""
 
 
-def _text(path: Path, encoding: str | None) -> str:
+def _utf8(path: Path, encoding: str | None) -> bytes:
     from charset_normalizer import from_bytes
 
     data = _unpacked(path)
-    found = data.decode(encoding) if encoding else from_bytes(data, **_DETECTION).best()
-    if found is None or "\0" in (text := str(found)):
+    if encoding:
+        data = data.decode(encoding).encode()
+    elif match := from_bytes(data, **_DETECTION).best():
+        data = data if match.encoding == "utf_8" else str(match).encode()
+    if not (encoding or match) or b"\0" in data:
         raise UnicodeError
-    return text.removeprefix("\ufeff").rstrip("\x1a")
+    return data.removeprefix("\ufeff".encode()).rstrip(b"\x1a")
 
 
 def _unpacked(path: Path) -> bytes:

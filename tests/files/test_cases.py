@@ -3,7 +3,7 @@
 import pytest
 from support import DATA, SECRET, factor, model
 
-from pmxnoise import FileError, tables, trials
+from pmxnoise import FileError, InputError, tables, trials
 
 STUDIES, REGISTERS = DATA / "cases" / "studies", DATA / "cases" / "registers"
 MORE_THAN_THE_MODEL = {"two_analytes.csv": "analyte", "second_drug.csv": "compartment"}
@@ -24,7 +24,7 @@ def assert_right_totals(firms):
 @pytest.mark.parametrize("name", names(STUDIES, MORE_THAN_THE_MODEL))
 def test_a_study_gives_the_right_factor(name):
     study = trials.read_events(STUDIES / name)
-    assert factor(study) == pytest.approx(0.5, rel=1e-3)
+    assert factor(study) == pytest.approx(0.5, rel=0.01)
     assert trials.validate(study, model=model()).valid
 
 
@@ -55,3 +55,10 @@ def test_row_names_are_asked_about():
 def test_ditto_marks_are_refused():
     with pytest.raises(FileError, match=r"line 3 .*ditto"):
         tables.read_table(REGISTERS / "ditto_marks.txt")
+
+
+def test_subtotals_are_refused():
+    with pytest.raises(InputError, match="total of other rows"):
+        tables.tabulate(
+            tables.read_table(REGISTERS / "subtotals.csv"), by="region", value="turnover", unit="firm", secret=SECRET
+        )

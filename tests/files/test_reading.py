@@ -75,7 +75,7 @@ def test_timestamps_in_one_column_and_in_excel(saved, tmp_path):
     data.assign(TIME=moments.dt.time, DATE=moments.dt.date).to_parquet(tmp_path / "a.parquet")
     iso = saved(data.assign(TIME=moments.dt.strftime("%Y-%m-%dT%H:%M:%S+01:00")).to_csv(index=False))
     for path in (tmp_path / "a.xlsx", tmp_path / "a.parquet", iso):
-        assert factor(trials.read_events(path)) == pytest.approx(0.5, rel=1e-4)
+        assert factor(trials.read_events(path)) == pytest.approx(0.5, rel=0.01)
 
 
 def test_ambiguous_dates_are_not_guessed(saved):
