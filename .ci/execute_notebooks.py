@@ -12,6 +12,6 @@ for path in sys.argv[1:] or sorted(Path(__file__).parent.parent.glob("notebooks/
     notebook.metadata.language_info = {"name": "python"}
     for cell in notebook.cells:
         for output in cell.get("outputs", []):
-            # Without a kernel, a stored widget shows an error in place of its still picture.
+            # A widget's id differs from run to run, and the still that follows it is all that a reader needs.
             output.get("data", {}).pop("application/vnd.jupyter.widget-view+json", None)
     nbformat.write(notebook, path)

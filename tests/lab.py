@@ -50,6 +50,9 @@ class Lab:
             arg=name,
         )
 
+    def is_open(self, name):
+        return self.notebook("return panel?.context?.path === argument;", name)
+
     def notebook(self, script, argument=None):
         """Run the body of an async function of the open notebook's `panel`."""
         body = f"const panel = window.jupyterapp.shell.currentWidget; {script}"
@@ -127,7 +130,9 @@ def running_lab(folder: Path, theme="light", height=900, width=1280):
         _wait_for(f"{address}/api", state / "log")
         with sync_playwright() as playwright:
             flags = ["--disable-quic", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
-            browser = playwright.chromium.launch(executable_path=CHROMIUM, args=flags)
+            browser = playwright.chromium.launch(
+                executable_path=CHROMIUM, args=flags, ignore_default_args=["--hide-scrollbars"]
+            )
             lab = Lab(browser.new_page(viewport={"width": width, "height": height}, color_scheme=theme), address, token)
             lab.watch()
             yield lab

@@ -62,7 +62,8 @@ class Table:
 class Content:
     """A title, the one fact that matters, and the rest. Figures are callables, so the text form draws nothing.
 
-    `sections` are open cards inside this one, and `setting` names the choices to which all of it belongs.
+    `sections` are open cards inside this one, `setting` names the choices to which all of it belongs, and `code`
+    is shown whole, to be copied.
     """
 
     title: str
@@ -76,3 +77,4 @@ class Content:
     confidential: bool = False
     sections: Sequence["Content"] = ()
     setting: Mapping[str, str] = field(default_factory=dict)
+    code: str = ""

@@ -22,7 +22,7 @@ from pmxnoise.display.drawing.tips import Spec, with_tips
 from pmxnoise.display.words import all_legible, legible
 
 # The characters that a line of the theme's room holds.
-_TITLE_LINE, _NOTE_LINE = 70, 94
+_TITLE_LINE, _NOTE_LINE = 68, 92
 
 
 @dataclass(frozen=True, repr=False, eq=False)

@@ -43,7 +43,7 @@ def to_text(card: Content) -> str:
     if card.confidential:
         lines.append(f"! {_CONFIDENTIAL}")
     lines.append(" · ".join(f"{_plain(name)}: {_plain(value)}" for name, value in card.setting.items()))
-    lines.append(_plain(card.lead))
+    lines += [_plain(card.lead), legible(card.code)]
     lines += [f"! ‹{_plain(n.text)}›" if n.noisy else f"! {_plain(n.text)}" for n in card.notices]
     lines += [f"  {_plain(name)}: {_plain(value)}" for name, value in card.facts.items()]
     lines += map(_text_table, card.tables)
@@ -75,6 +75,8 @@ def html_body(card: Content, picture: Callable[[Drawing], str] = _image, titled:
         parts.append(f'<p class="pmx-setting">{named}</p>')
     if card.lead:
         parts.append(f'<p class="pmx-lead">{_escaped(card.lead)}</p>')
+    if card.code:
+        parts.append(f'<pre class="pmx-code">{html.escape(legible(card.code))}</pre>')
     parts += map(_html_notice, card.notices)
     parts += [picture(draw()) for draw in card.figures]
     if card.facts:
@@ -110,7 +112,7 @@ def _html_table(table: Table) -> str:
     caption = f'<div class="pmx-caption"><b>{_escaped(shown.caption)}</b></div>' if shown.caption else ""
     body = '<tbody class="pmx-noisy">' if table.noisy else "<tbody>"
     return (
-        f'{caption}<div class="pmx-scroll"><table class="pmx-table">'
+        f'{caption}<div class="pmx-scroll{" pmx-verbatim" * table.verbatim}"><table class="pmx-table">'
         f"<thead>{row('th', [Cell(heading) for heading in shown.headings])}</thead>"
         f"{body}{''.join(row('td', cells) for cells in shown.rows)}</tbody></table></div>"
     )

@@ -34,7 +34,7 @@ DARK = {
 DARK_PAGES = 'body:is([data-jp-theme-light="false"], .vscode-dark)'
 
 # What a card leaves for a whole chart on a screen 1024 px wide, with JupyterLab's file browser open.
-ROOM = 560
+ROOM = 550
 # The plot area of a chart with one panel.
 WIDTH, HEIGHT = 470, 240
 # Ticks for a log axis, which otherwise draws nine lines to a decade.

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from pmxnoise.display import Notice, counted, percent
+from pmxnoise.display import Notice, at_most, counted, percent
 from pmxnoise.display.explorer import Explorer, Scene, ladder, menu, slider
 from pmxnoise.display.figure import Figure
 from pmxnoise.lessons import charts
@@ -44,8 +44,8 @@ def game(epsilon: float) -> Explorer:
         score = Score(epsilon, fits, accuracy, float(neighbours.best_accuracy(fits * epsilon)))
         sentence = (
             f"From {counted(fits, 'release')} at ε = {epsilon:g}, the best attacker names the right study "
-            f"{percent(accuracy)} of the time. A coin scores 50%, and a total ε of {fits * epsilon:g} allows at most "
-            f"{percent(score.bound)}."
+            f"{percent(accuracy)} of the time. A coin scores 50%, and a total ε of {fits * epsilon:g} allows "
+            f"{at_most(score.bound)}."
         )
         seen, side = releases.mean(axis=2), sides[mystery]
         notice = Notice("The vertical line is a mystery release. Which study did it come from?", "info")

@@ -54,7 +54,8 @@ def _lines(encoding: Spec, percent: set[str]) -> Iterator[tuple[str, str]]:
         told.add(field)
         axis = name.rstrip("2")
         title = _title(channel)
-        if "field" in encoding.get(f"{axis}2", {}) and encoding.get(axis, {}).get("title"):
+        end = encoding.get(f"{axis}2", {})
+        if "field" in end and not end.get("title") and encoding.get(axis, {}).get("title"):
             title = f"{_title(encoding[axis])}, {'from' if name == axis else 'to'}"
         kind = {"type": encoding.get(axis, {}).get("type")}
         yield title, _value(kind | channel, ",.4~%" if axis in percent else None)

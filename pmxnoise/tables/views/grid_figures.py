@@ -157,8 +157,6 @@ def _figure(
     names = [
         "|".join(_setting(name, value) for name, value in zip(varying, key, strict=True)) for key in keys.to_numpy()
     ]
-    # Two settings go on a line of a panel's heading.
-    names = [name.replace("|", ", ", 1) if len(varying) > 1 else name for name in names]
     place = (
         pd.MultiIndex.from_frame(keys).get_indexer(pd.MultiIndex.from_frame(rows[varying]))
         if varying

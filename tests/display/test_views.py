@@ -1,4 +1,3 @@
-import json
 import re
 import subprocess
 import sys
@@ -6,11 +5,18 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
+from display_support import VIEWS, WEIGHT, pictures, tips, words
 from support import PARAMS, PRIOR, PRIORS, SECRET, design, everything_shown, model, noise_free, private
 
-from pmxnoise import InputError, datasets, lessons, tables, trials
+from pmxnoise import datasets, lessons, tables, trials
+from pmxnoise.display import Shown, card_of, theme
+from pmxnoise.display.cells import written
 
 HOSTILE = "<script>alert(1)</script>"
+CLUMSY = r"a factor of 1(?![\d.,]\d|\d)|at (?:most|least) (?:over|under)|\b(?:nan|NaN|inf|undefined)\b"
+RAW_NUMBER = r"\d\.\d{9}|\de[-+]\d\d\b"
+# The two noise parameters go by these names everywhere.
+COLUMN_NAME = r"(?<!sigma)_|^(?:rho|EZ|CI)$"
 
 
 def large_objects(tmp_path):
@@ -74,45 +80,59 @@ def test_every_view_is_small_offline_escaped_and_stable(tmp_path):
         assert len(html.encode()) < 400_000, name
         assert "<script" not in shown.replace(repr(thing), ""), name
         assert not re.search(r"(src|href)=\"(?!data:)|url\((?!#)|aria-label=\"(?!Title|Subtitle)", shown), name
-        assert not re.search(r"\bnan\b|NaN|undefined|\ue000| object at ", shown), name
+        assert not re.search(r"\bnan\b|NaN|undefined|\ufdd0| object at ", shown), name
         assert re.sub('base64,[^"]+', "", thing._repr_html_()) == re.sub('base64,[^"]+', "", html), name
 
 
+def shown_every_time(secrets, views):
+    """The secrets that every one of the views prints, to whatever three or more digits it gives."""
+
+    def prints(text, secret):
+        numbers = [number.replace(",", "") for number in re.findall(r"\d[\d,]*(?:\.\d+)?", text)]
+        telling = [number for number in numbers if len(number.replace(".", "").lstrip("0")) >= 3]
+        return any(f"{secret:.{len(number.partition('.')[2])}f}" == number for number in telling)
+
+    texts = [words(view) for view in views]
+    return [name for name, secret in secrets.items() if all(prints(text, secret) for text in texts)]
+
+
 def test_a_private_release_shows_no_exact_statistic():
-    study = datasets.theophylline().assign(ID=lambda d: "patient-" + d.ID.astype(str))
-    exact = noise_free(study)._answers["pk"][0]
-    release = private(study)
-    shown = everything_shown(release) + everything_shown(release.generate()) + json.dumps(release._document())
-    assert "patient" not in shown and f"{exact:.9f}"[:-1] not in shown and "319.99" not in shown
+    study = trials.generate(model(cl=11.3), design(), 137, seed=1).data
+    study = study.assign(ID="patient-" + study["ID"].astype(str), WT=61.7)
+    options = {"covariates": {"WT": WEIGHT}}
+    exact = noise_free(study, **options)
+    secrets = {"factor": exact.corrections["pk"].factor, "subjects": 137, "weight": 61.7}
+    # Noise can land on the truth, but not eight times running.
+    releases = [private(study, 0.3, **options) for _ in range(8)]
+    assert shown_every_time(secrets, releases) == []
+    assert shown_every_time(secrets, [release.generate(5) for release in releases]) == []
+    assert "patient" not in everything_shown(releases[0]) + everything_shown(releases[0].generate())
+    # The same search finds all three in a release without noise.
+    assert shown_every_time(secrets, [exact]) == list(secrets)
 
 
-@pytest.mark.parametrize(("ending", "start"), [("svg", b"<svg"), ("png", b"\x89PNG"), ("pdf", b"%PDF"), ("json", b"{")])
-def test_figures_save_themselves(tmp_path, ending, start):
-    PRIOR.plot().save(tmp_path / f"figure.{ending}")
-    assert (tmp_path / f"figure.{ending}").read_bytes().startswith(start)
-    with pytest.raises(InputError, match="ending"):
-        PRIOR.plot().save(tmp_path / "figure.bmp")
+@pytest.mark.parametrize("name", VIEWS)
+def test_every_view_keeps_the_rules_of_wording_colour_and_size(name):
+    view = VIEWS[name]()
+    text, page = words(view), view._repr_html_()
+    assert not re.findall(CLUMSY, text) and not re.findall(RAW_NUMBER, repr(view))
+    for picture in pictures(page):
+        assert float(re.search(r'width="([\d.]+)"', picture)[1]) <= theme.ROOM
+        assert min(map(float, re.findall(r'font-size="([\d.]+)', picture))) >= 12
+        assert set(re.findall(r'(?:fill|stroke)="([^"]+)"', picture)) <= {*theme.DARK, "none", "transparent"}
+    card = card_of(view) if isinstance(view, Shown) else view._still()
+    for part in parts(card):
+        for table in part.tables:
+            headings = [] if table.verbatim else written(table).headings
+            named = {heading for heading in headings if re.search(COLUMN_NAME, heading)}
+            assert named <= set(datasets.airline_miles()), table.caption
+        for figure in (draw() for draw in part.figures):
+            assert len(figure.data) and tips(figure.image()), figure.title
+            figure.chart.to_dict(validate=True)
 
 
-def test_figures_hold_valid_altair_charts():
-    grid = tables.calib_dominance(PARAMS, scenario=["I", "IIa"])
-    study = noise_free(datasets.theophylline()).generate()
-    plots = [
-        model().plot(),
-        design().plot(),
-        trials.preflight(PRIORS, 1, 12).plot(),
-        study.plot(),
-        study.release.plot(),
-    ]
-    plots += [
-        study.compare(study.data).plot(),
-        PARAMS.plot(),
-        tables.calib_diff().plot(),
-        grid.plot(),
-        grid.plot("worst"),
-    ]
-    for figure in plots:
-        assert figure.chart.to_dict(validate=True)["datasets"]
+def parts(card):
+    return [card, *(part for inner in [*card.sections, *card.folded] for part in parts(inner))]
 
 
 def test_heavy_libraries_load_on_first_use():
