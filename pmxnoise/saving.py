@@ -98,15 +98,3 @@ def beside(path: Path, purpose: str) -> Path:
 def _check_plain(path: Path) -> None:
     if path.exists() and not path.is_file():
         raise FileError(f"Cannot write {path}: it is {'a folder' if path.is_dir() else 'not an ordinary file'}.")
-
-
-@contextmanager
-def replacing(location: Location) -> Iterator[Path]:
-    """Give a draft to write, which takes the file's place only if the block ends well."""
-    with sole_writer(location) as path:
-        draft = path.with_name(f"{path.name}.pmxnoise-unfinished{path.suffix}")
-        try:
-            yield draft
-            draft.replace(path)
-        finally:
-            draft.unlink(missing_ok=True)

@@ -12,7 +12,6 @@ import pandas as pd
 from pmxnoise import checks
 from pmxnoise.columns import NUMBER
 from pmxnoise.errors import FileError
-from pmxnoise.saving import replacing
 
 _EXCEL_ROWS = 1_048_575
 _EXCEL_COLUMNS = 16_384
@@ -114,19 +113,3 @@ def _excel_keeps_numbers(cells: pd.Series) -> bool:
         return False
     too_large = math.inf if cells.dtype.kind == "f" else 1e15
     return not (cells.astype("float64").abs() >= too_large).any()
-
-
-def record_path(location: Any) -> Path:
-    return Path(f"{location}.json")
-
-
-def export(frame: pd.DataFrame, location: Any, record: str, missing: str = "") -> None:
-    ending = checks.choice("The file's ending", Path(location).suffix.lower(), (".csv", ".xlsx", ".parquet"))
-    with replacing(record_path(location)) as record_draft, replacing(location) as draft:
-        if ending == ".csv":
-            write_csv(frame, draft, missing)
-        elif ending == ".xlsx":
-            write_excel({"Sheet1": frame}, draft)
-        else:
-            write_parquet(frame, draft)
-        record_draft.write_text(record, encoding="utf-8")

@@ -52,14 +52,13 @@ class Tally:
         unrecorded = [account for account in accounts if any(fit.receipt not in receipts for fit in account.history)]
         return max(unrecorded, key=lambda account: account.epsilon, default=None)
 
-    def record(self, subjects: Iterable[int], epsilon: Fraction, receipt: Hashable = None) -> Account:
+    def record(self, subjects: Iterable[int], epsilon: Fraction, receipt: Hashable = None) -> None:
         """Add a fit to each of these subjects' histories."""
         fit = Fit(epsilon, receipt)
         before = {subject: self._account_of.get(subject, _UNSPENT) for subject in subjects}
         after = {account: Account((*account.history, fit)) for account in set(before.values())}
         self._account_of.update((subject, after[account]) for subject, account in before.items())
         self.fits.append(fit)
-        return max(after.values(), key=lambda account: account.epsilon, default=Account((fit,)))
 
     def clear(self) -> None:
         self.fits.clear()

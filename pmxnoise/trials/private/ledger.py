@@ -15,7 +15,7 @@ from pmxnoise.privacy.budget import spendable
 from pmxnoise.privacy.ledger import BudgetFile, Spend
 from pmxnoise.privacy.tally import TALLY
 from pmxnoise.saving import Location
-from pmxnoise.trials.release.file import FORMAT, from_document
+from pmxnoise.trials.release.file import FORMAT
 from pmxnoise.trials.release.release import Release
 from pmxnoise.trials.seam import VIEWS
 
@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from pmxnoise.display.figure import Figure
 
 _ENTRIES_SHOWN = 12
+_HEADINGS = {"entry": "Entry", "time": "When", "epsilon": "ε spent", "queries": "Spent on", "status": "Outcome"}
 
 
 class Ledger(Shown):
@@ -71,7 +72,7 @@ class Ledger(Shown):
     def releases(self) -> list[Release]:
         """The stored releases, oldest first."""
         return [
-            FORMAT.loads(spend.result, from_document, f"Entry {spend.number} of {self.path.name}")
+            FORMAT.loads(spend.result, Release.from_document, f"Entry {spend.number} of {self.path.name}")
             for spend in self._file.spends()
             if spend.result
         ]
@@ -85,7 +86,7 @@ class Ledger(Shown):
         return self.path.resolve(), entry.number, entry.time, entry.epsilon
 
     def _store(self, entry: Spend, release: Release) -> None:
-        self._file.store(entry.number, FORMAT.dumps(release._document()))
+        self._file.store(entry.number, FORMAT.dumps(release.document()))
 
     def _card(self) -> Card:
         latest = _entries(self._file.spends(_ENTRIES_SHOWN))
@@ -93,9 +94,9 @@ class Ledger(Shown):
         caption = f"The latest {_ENTRIES_SHOWN} entries" if (latest["entry"] > _ENTRIES_SHOWN).any() else "Entries"
         return Card(
             f"Ledger {self.path.name}",
-            f"ε = {self.spent:.6g} of {self.budget:.6g} is spent, and {self.remaining:.6g} remains.",
+            f"ε = {digits(self.spent, 6)} of {digits(self.budget, 6)} is spent, and {digits(self.remaining, 6)} remains.",
             figures=[self.plot],
-            tables=[Table(caption, latest)] if len(latest) else [],
+            tables=[Table(caption, latest, headings=_HEADINGS)] if len(latest) else [],
         )
 
 

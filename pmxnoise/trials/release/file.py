@@ -133,10 +133,6 @@ def _check_accounting(rows: list[dict[str, Any]], plan: Plan, noisy_values: Mapp
         raise ValueError(f"its accounting adds up to epsilon {float(total):.15g}, but it claims {float(claimed):.15g}.")
 
 
-def from_document(document: dict[str, Any]) -> Any:
-    return __import__("pmxnoise.trials").trials.Release.from_document(document)  # until the ledger has moved
-
-
 def _checksum(content: dict[str, Any]) -> str:
     """It catches accidents. It is no signature: anyone can compute it."""
     # Numbers are compared as floats, so that a tool which rewrites 1.0 as 1 does no harm.

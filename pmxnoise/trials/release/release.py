@@ -162,8 +162,6 @@ class Release(Shown):
         """What `save` writes, as a dict."""
         return to_document(self._contents)
 
-    _document = document  # until the ledger has moved
-
     @classmethod
     def from_document(cls, document: dict[str, Any]) -> Release:
         """The release that a `document` of any format version describes."""
