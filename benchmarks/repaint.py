@@ -4,99 +4,88 @@ import tempfile
 from pathlib import Path
 from statistics import median
 
-from benchmarks import workloads as w
 from tests.lab import CHROMIUM, running_lab, write_notebook
 
-SET_UP = """
+TARGET = 0.5
+SET_UP = f"""
+import sys
+sys.path.insert(0, {str(Path(__file__).parent.parent / "tests")!r})
 import base64, ipywidgets, vl_convert
 from IPython.display import HTML, display
-from pmxnoise import datasets, lessons, tables, trials
+from display_support import EXPLORERS
 
-model = trials.StructuralModel("1cmt_oral", {"cl": 6, "v": 35, "ka": 1.5}, "benchmark")
-design = trials.TrialDesign(dose_levels=[320], cohort_sizes=[12], sampling=[0, 1, 2, 4, 9, 24], source="benchmark")
-priors = trials.Priors(trials.Prior((1 / 4, 4), "benchmark"))
-release = trials.calibrate(datasets.theophylline(), model, design, priors, backend="public", public_source=True)
-params = tables.Params().commit_diff().commit_dominance(0.4, 4)
-
-def beside_a_rebuild(explorer):
-    name, control = next((n, c) for n, c in explorer.controls.items() if isinstance(c, ipywidgets.SelectionSlider))
-    twin = ipywidgets.SelectionSlider(options=control.options, value=control.value)
-    output = ipywidgets.Output()
+def beside_a_rebuild(name):
+    explorer = EXPLORERS[name]()
+    key, control = next((key, each) for key, each in explorer.controls.items() if each.kind == "slider")
+    twin, output = ipywidgets.SelectionSlider(options=control.options, value=control.value), ipywidgets.Output()
 
     def rebuild(change=None):
-        setting = {key: each.value for key, each in explorer.controls.items()} | {name: twin.value}
-        spec = explorer._make_scene(**setting).figure.chart.to_dict()
-        source = base64.b64encode(vl_convert.vegalite_to_svg(spec, allowed_base_urls=[]).encode()).decode()
+        scene = explorer._make_scene(**explorer._setting() | {{key: twin.value}})
+        images = [vl_convert.vegalite_to_svg(figure.chart.to_dict()).encode() for figure in scene.figures]
         with output:
             output.clear_output(wait=True)
-            display(HTML(f'<img src="data:image/svg+xml;base64,{source}">'))
+            for image in images:
+                display(HTML('<img src="data:image/svg+xml;base64,%s">' % base64.b64encode(image).decode()))
 
     twin.observe(rebuild, "value")
     rebuild()
     display(explorer, ipywidgets.VBox([twin, output]).add_class("rebuilt"))
 """
-EXPLORERS = {
-    "priors": "priors.explore()",
-    "release": "release.explore()",
-    "model": "model.explore(design)",
-    "params": "params.explore()",
-    "neighbours game": "lessons.neighbours_game()",
-    "largest firm game": "lessons.largest_firm_game()",
-    "promises": "lessons.explore_promises(params)",
-}
-# Presses keys on the first slider, and watches the picture frame by frame until it has settled.
-MOVE = """async (box, keys) => {
+EXPLORERS = ["priors explorer", "release explorer", "model explorer", "params explorer", "promises explorer"]
+# Moves the first slider by some steps, and watches the picture frame by frame until it has settled.
+MOVE = """async (box, steps) => {
   const picture = () => box.querySelector("svg.marks, img");
   const frame = () => new Promise(requestAnimationFrame);
   let changed = 0, redraws = 0, blank = 0, pressed, watching = true;
   const watch = (async () => {
     for (let seen = picture().outerHTML; watching; await frame()) {
-      if (!picture()?.clientHeight) blank++;
+      if (!picture()?.getBoundingClientRect().height) blank++;
       else if (picture().outerHTML !== seen) {
         [seen, changed] = [picture().outerHTML, performance.now()];
         redraws++;
       }
     }
   })();
-  for (const key of keys) {
+  for (const step of steps) {
     pressed = performance.now();
-    box.querySelector(".noUi-handle").dispatchEvent(new KeyboardEvent("keydown", { key, bubbles: true }));
+    const range = box.querySelector("input[type=range]"), key = step > 0 ? "ArrowRight" : "ArrowLeft";
+    range?.stepUp(step);
+    range?.dispatchEvent(new Event("input"));
+    box.querySelector(".noUi-handle")?.dispatchEvent(new KeyboardEvent("keydown", { key, bubbles: true }));
     await new Promise(resolve => setTimeout(resolve, 5));
   }
-  while (!redraws || performance.now() - Math.max(changed, pressed) < 400) await frame();
+  while (!redraws || performance.now() - Math.max(changed, pressed) < 700) await frame();
   watching = false;
   await watch;
   return { delay: changed - pressed, redraws, blank };
 }"""
-DRAG = ["ArrowRight"] * 4 + ["ArrowLeft"] * 7 + ["ArrowRight"] * 7 + ["ArrowLeft"] * 7
+DRAG = [1] * 4 + [-1] * 7 + [1] * 7 + [-1] * 7
 
 
-def steps(box):
+def single_steps(box):
     box.scroll_into_view_if_needed()
-    return [box.evaluate(MOVE, [key]) for key in (["ArrowRight"] * 3 + ["ArrowLeft"] * 3) * 2]
+    return [box.evaluate(MOVE, [step]) for step in (1, 1, -1, -1) * 2]
 
 
-def run():
+def main():
     if not CHROMIUM:
         print("Not measured: Chromium is not on the PATH.")
         return
     with tempfile.TemporaryDirectory() as folder:
-        write_notebook(Path(folder, "a.ipynb"), [SET_UP, *(f"beside_a_rebuild({code})" for code in EXPLORERS.values())])
+        write_notebook(Path(folder, "a.ipynb"), [SET_UP, *(f"beside_a_rebuild({name!r})" for name in EXPLORERS)])
         with running_lab(Path(folder)) as lab:
             lab.open("a.ipynb")
             lab.run_all()
-            w.header(
-                "Explorer",
-                "ms",
-                "Rebuilt, ms",
-                "Ratio",
-                "Blank frames",
-                f"Redraws in {len(DRAG)} quick moves",
-                "ms after the last",
-            )
             for place, name in enumerate(EXPLORERS):
                 live, rebuilt = (lab.page.locator(kind).nth(place) for kind in (".pmx-explorer", ".rebuilt"))
-                moves, drag = steps(live), live.evaluate(MOVE, DRAG)
-                ours, theirs = (round(median(move["delay"] for move in each)) for each in (moves, steps(rebuilt)))
-                blank = sum(move["blank"] for move in [*moves, drag])
-                w.row(name, ours, theirs, ours / theirs, blank, drag["redraws"], round(drag["delay"]))
+                moves, drag = single_steps(live), live.evaluate(MOVE, DRAG)
+                ours, plain = (median(move["delay"] for move in each) for each in (moves, single_steps(rebuilt)))
+                print(
+                    f"{name}: {ours:.0f} ms against {plain:.0f} ms, a ratio of {ours / plain:.2f} (target: at most "
+                    f"{TARGET}); {sum(move['blank'] for move in [*moves, drag])} blank frames; {len(DRAG)} quick moves "
+                    f"take {drag['redraws']} redraws, the last after {drag['delay']:.0f} ms"
+                )
+
+
+if __name__ == "__main__":
+    main()

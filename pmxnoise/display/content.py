@@ -63,7 +63,7 @@ class Content:
     """A title, the one fact that matters, and the rest. Figures are callables, so the text form draws nothing.
 
     `sections` are open cards inside this one, `setting` names the choices to which all of it belongs, and `code`
-    is shown whole, to be copied.
+    is shown whole, to be copied. A `prompt` comes before the setting.
     """
 
     title: str
@@ -78,3 +78,4 @@ class Content:
     sections: Sequence["Content"] = ()
     setting: Mapping[str, str] = field(default_factory=dict)
     code: str = ""
+    prompt: str = ""

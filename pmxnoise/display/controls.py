@@ -40,6 +40,11 @@ class Control(traitlets.HasTraits):
         """The value as it is shown."""
         return next((label for label, value in self.options if value is self.value or value == self.value), "")
 
+    @property
+    def stated(self) -> str:
+        """What a still says of the control."""
+        return self.text
+
     def described(self) -> dict[str, Any]:
         labels = [label for label, _ in self.options]
         return {"kind": self.kind, "label": legible(self.description), "text": self.text, "options": labels}
@@ -126,6 +131,10 @@ class Choice(Menu):
     """Options side by side, of which none is chosen at first."""
 
     kind = "choice"
+
+    @property
+    def stated(self) -> str:
+        return "  ".join(f"{'●' if label == self.text else '○'}\N{NO-BREAK SPACE}{label}" for label, _ in self.options)
 
 
 class Button(Control):

@@ -17,7 +17,7 @@ from pmxnoise.display.controls import Button, Control, button, called, choice, e
 from pmxnoise.display.drawing.loading import load_altair
 from pmxnoise.display.drawing.picture import Fit
 from pmxnoise.display.figure import Figure
-from pmxnoise.display.render import style_sheet, to_html, to_text
+from pmxnoise.display.render import html_body, style_sheet, to_html, to_text
 from pmxnoise.display.screen import Screen
 from pmxnoise.errors import DrawingError, PmxnoiseError
 
@@ -72,8 +72,11 @@ class Explorer(Screen):
 
     value = traitlets.Any(read_only=True)
 
-    def __init__(self, question: str, scene: Callable[..., Scene], controls: Mapping[str, Control]) -> None:
-        self.question, self.controls, self._make_scene = question, dict(controls), scene
+    def __init__(
+        self, question: str, scene: Callable[..., Scene], controls: Mapping[str, Control], prompt: str = ""
+    ) -> None:
+        self.controls, self._make_scene = dict(controls), scene
+        self._heading = Card(question, prompt=prompt)
         # The first scene comes before the widget, so that a refused argument leaves no widget behind.
         self.scene = scene(**self._setting())
         self.problem: str | None = None
@@ -151,7 +154,7 @@ class Explorer(Screen):
             control.described() | {"name": name, "disabled": name in self.scene.disabled}
             for name, control in self.controls.items()
         ]
-        extras = {"question": self.question, "controls": controls, "turn": self._turn, "hint": _HINT}
+        extras = {"heading": html_body(self._heading), "controls": controls, "turn": self._turn, "hint": _HINT}
         self.present(self._answer(), self._fits, extras)
         self.set_trait("value", self.scene.value)
 
@@ -168,8 +171,9 @@ class Explorer(Screen):
         )
 
     def _still(self) -> Card:
-        named = {control.description: control.text for control in self.controls.values() if control.text}
-        return replace(self._answer(), title=self.question, setting=named, footnote=_HINT)
+        named = {control.description: control.stated for control in self.controls.values() if control.stated}
+        heading = self._heading
+        return replace(self._answer(), title=heading.title, prompt=heading.prompt, setting=named, footnote=_HINT)
 
     def _still_bundle(self) -> dict[str, str]:
         html = f'<style>{style_sheet("still")}</style><div class="pmx-still">{to_html(self._still())}</div>'

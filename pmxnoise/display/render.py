@@ -42,6 +42,7 @@ def to_text(card: Content) -> str:
     lines = [_plain(card.title)]
     if card.confidential:
         lines.append(f"! {_CONFIDENTIAL}")
+    lines.append(_plain(card.prompt))
     lines.append(" · ".join(f"{_plain(name)}: {_plain(value)}" for name, value in card.setting.items()))
     lines += [_plain(card.lead), legible(card.code)]
     lines += [f"! ‹{_plain(n.text)}›" if n.noisy else f"! {_plain(n.text)}" for n in card.notices]
@@ -70,6 +71,8 @@ def html_body(card: Content, picture: Callable[[Drawing], str] = _image, titled:
     parts = [f'<div class="pmx-title"><b>{_escaped(card.title)}</b></div>'] if titled and card.title else []
     if card.confidential:
         parts.append(_html_notice(Notice(_CONFIDENTIAL, "danger")))
+    if card.prompt:
+        parts.append(f'<p class="pmx-prompt">{_escaped(card.prompt)}</p>')
     if card.setting:
         named = " · ".join(f"{_escaped(name)}: <b>{_escaped(value)}</b>" for name, value in card.setting.items())
         parts.append(f'<p class="pmx-setting">{named}</p>')

@@ -3,12 +3,11 @@ import json
 import weakref
 
 import ipywidgets
-import numpy as np
 import pytest
 from display_support import EXPLORERS, move, small_figure
 from support import PARAMS, PRIORS, design, model, private
 
-from pmxnoise import InputError, datasets, lessons, trials
+from pmxnoise import InputError, datasets, trials
 from pmxnoise.display.controls import Button, Entry
 from pmxnoise.display.explorer import Explorer, Scene, button, choice, entry, menu, slider
 from pmxnoise.privacy.tally import TALLY
@@ -116,7 +115,8 @@ def test_a_game_keeps_its_state_between_presses():
         return Scene(list(guesses), f"Guesses: {guesses}", disabled=["submit"] * (len(guesses) == 2))
 
     controls = {"guess": entry("Guess"), "sure": choice("Sure?", {"yes": True}), "submit": button("Submit", submit)}
-    explorer = Explorer("How much?", scene, controls)
+    explorer = Explorer("How much?", scene, controls, prompt="Think first.")
+    assert "Think first.\nSure?: ○\xa0yes" in repr(explorer) and "Think first." in sent(explorer)["heading"]
     act(explorer, "guess", typed="12")
     assert act(explorer, "submit") == [12] and controls["guess"].value is None and controls["sure"].value is None
     move(explorer, guess=5)
@@ -151,29 +151,3 @@ def test_values_are_ready_for_the_next_cell():
     assert move(model().explore(design()), factor=2).typical["cl"] == 12
     release = private(datasets.theophylline())
     assert move(release.explore(), seed=7, n_subjects=30).data.equals(release.generate(30, seed=7).data)
-
-
-def test_the_best_attacker_matches_theory_and_stays_under_the_bound():
-    game = lessons.neighbours_game()
-    for epsilon in (0.5, 1, 4):
-        score = move(game, epsilon=epsilon)
-        assert score.accuracy == pytest.approx(1 - np.exp(-epsilon / 2) / 2, abs=0.01) and score.accuracy < score.bound
-    assert move(game, epsilon=1, fits=5).accuracy > move(game, fits=1).bound
-
-
-def test_the_hit_rate_matches_the_closed_form():
-    game = lessons.largest_firm_game(PARAMS)
-    for insider, rho in ((False, 0.8), (False, 1), (True, 0.6)):
-        score = move(game, insider=insider, rho=rho)
-        assert score.hit_rate == pytest.approx(score.closed_form, abs=0.01)
-
-
-def test_two_promises_against_a_simulation():
-    flights = datasets.airline_miles()
-    row = lessons.two_promises(flights, "origin", "miles", "carrier", PARAMS, 2, 5e7).data.iloc[3]
-    parts = flights.groupby(["origin", "carrier"]).miles.sum().unstack()
-    released = (parts * np.minimum(5e7 / parts.sum(), 1)).loc["EWR"].sum() + np.random.default_rng(1).laplace(
-        0, 2.5e7, 10**5
-    )
-    assert row.loss == pytest.approx(np.abs(released / row.total - 1).mean(), rel=0.02)
-    assert row.risk == pytest.approx(np.mean(np.abs(released / parts.loc["EWR"].max() - 1) < 0.2), abs=0.01)

@@ -61,6 +61,7 @@ const CONTROLS = {
     const update = ({ options, text }) => {
       if (offered !== JSON.stringify(options)) form.replaceChildren(made("span", {}, label), ...options.map(radio));
       offered = JSON.stringify(options);
+      form.classList.toggle("pmx-long", options.some(each => each.length > 25));
       for (const input of form.elements) input.checked = input.value === text;
     };
     return [form, update];

@@ -33,11 +33,11 @@ async function followKernel(model, report, signal) {
 }
 
 function render({ model, el }) {
-  const title = made("div", { className: "pmx-title" });
+  const heading = made("div");
   const panel = made("div", { className: "pmx-controls" });
   const hint = made("p", { className: "pmx-notice pmx-warning pmx-hint", hidden: true });
   const answer = made("div", { className: "pmx-answer", ariaLive: "polite" });
-  const root = made("div", { className: "pmx pmx-screen tex2jax_ignore mathjax_ignore" }, title, panel, hint, answer);
+  const root = made("div", { className: "pmx pmx-screen tex2jax_ignore mathjax_ignore" }, heading, panel, hint, answer);
   const [controls, charts, waiting, closing] = [new Map(), [], [], new AbortController()];
   let shown, turn, resting, isAlive = true, isDrawing, isStale;
 
@@ -85,7 +85,7 @@ function render({ model, el }) {
     }
     slots.forEach((slot, place) => slot.replaceWith(charts[place].element));
     answer.replaceChildren(...card.childNodes);
-    title.replaceChildren(made("b", {}, now.question ?? ""));
+    heading.innerHTML = now.heading ?? "";
     hint.textContent = `No kernel is behind this view. ${now.hint}`;
     root.classList.toggle("pmx-explorer", Boolean(now.controls));
     root.ariaBusy = Boolean(turn);
