@@ -92,9 +92,10 @@ class Ledger(Shown):
         latest = _entries(self._file.spends(_ENTRIES_SHOWN))
         latest["time"] = [noisy(f"{time[:16].replace('T', ' ')} UTC") for time in latest["time"]]
         caption = f"The latest {_ENTRIES_SHOWN} entries" if (latest["entry"] > _ENTRIES_SHOWN).any() else "Entries"
+        spent, budget, remaining = (digits(amount, 6) for amount in (self.spent, self.budget, self.remaining))
         return Card(
             f"Ledger {self.path.name}",
-            f"ε = {digits(self.spent, 6)} of {digits(self.budget, 6)} is spent, and {digits(self.remaining, 6)} remains.",
+            f"ε = {spent} of {budget} is spent, and {remaining} remains.",
             figures=[self.plot],
             tables=[Table(caption, latest, headings=_HEADINGS)] if len(latest) else [],
         )
