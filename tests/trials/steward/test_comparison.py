@@ -1,0 +1,88 @@
+"""The scorecard, and what it says of synthetic versions of real studies."""
+
+import numpy as np
+import pandas as pd
+import pyarrow
+import pytest
+from studies_support import covariates, mavoglurant, put_off, theo_md, warfarin
+from support import design, model, noise_free, quietly
+
+from pmxnoise import datasets, trials
+
+PEAK, EXPOSURE, HALF_LIFE = (
+    f"{name} (median)" for name in ("Peak concentration", "Exposure over the sampled times", "Half-life")
+)
+
+
+def scores(study, source):
+    return study.compare(source).data.set_index("measure")
+
+
+def test_measures_against_a_loop_over_subjects():
+    source = datasets.theophylline()
+    study = noise_free(source, covariates=covariates(WT=(40, 100))).generate(200, seed=1)
+    found = []
+    for _, rows in source.groupby("ID"):
+        time, value = rows.dropna()[["TIME", "DV"]].to_numpy().T
+        tail = max((len(value) - value.argmax() - 1) // 2, 3)
+        rate = -np.polyfit(time[-tail:], np.log(value[-tail:]), 1)[0]
+        found.append((value.max(), np.trapezoid(value, time), rate, rows.AMT.sum(), rows.WT.iloc[0]))
+    peak, area, rate, dose, weight = np.array(found).T
+    expected = {
+        PEAK: np.median(peak),
+        EXPOSURE: np.median(area),
+        HALF_LIFE: np.log(2) / np.median(rate),
+        "Variability of exposure per dose (CV)": 100 * np.sqrt(np.exp(np.log(area / dose).var(ddof=1)) - 1),
+        "WT (mean)": weight.mean(),
+        "WT (SD)": weight.std(ddof=1),
+        "Rows per subject (mean)": 12,
+        "Subjects": 12,
+    }
+    table = scores(study, source)
+    assert table.source[list(expected)].to_dict() == pytest.approx(expected)
+    assert table.synthetic["Subjects"] == 200
+    pd.testing.assert_frame_equal(scores(study, pyarrow.table(source)), table)
+    assert "Confidential" in repr(study.compare(source))
+
+
+def test_verdicts():
+    plan, sexes = design(visit_window=0), covariates(SEX=["F", "M"])
+    study = trials.generate(model("1cmt_iv", exact=True), plan, 400, seed=1, covariates=sexes)
+    source = trials.generate(model("1cmt_iv", exact=True, cl=6 * 1.1, v=35 * 2), plan).data.assign(SEX="F", AGE=40)
+    table = scores(study, source)
+    assert table.loc[HALF_LIFE].tolist()[:2] == pytest.approx([np.log(2) * 70 / 6.6, np.log(2) * 35 / 6])
+    assert table.verdict[[PEAK, EXPOSURE, "Dose (median)", "SEX is F (share)"]].tolist() == [
+        "far",
+        "fair",
+        "close",
+        "far",
+    ]
+    assert table.verdict["Columns in the source's place"] == "far"
+    assert "Missing from the synthetic study: 'AGE'" in repr(study.compare(source))
+
+
+def stand_in(study):
+    release = quietly(trials.calibrate, **study, backend="public", public_source=True)
+    return release.generate(1000, seed=1)
+
+
+@pytest.mark.parametrize("study", [warfarin, theo_md, mavoglurant])
+@pytest.mark.parametrize(("clearance", "volume"), [(2.5, 2.5), (2.5, 0.4), (0.4, 2.5), (0.4, 0.4)])
+def test_real_studies_from_models_that_are_off(study, clearance, volume):
+    declared = put_off(study(), clearance, volume)
+    synthetic = stand_in(declared)
+    assert list(synthetic.data) == list(declared["data"]) and not synthetic.empty_columns
+    table = scores(synthetic, declared["data"]).loc[[PEAK, EXPOSURE, HALF_LIFE]]
+    np.testing.assert_allclose(table.synthetic, table.source, rtol=0.15)
+
+
+def test_warfarins_effect_falls_and_rebounds_as_the_real_one_does():
+    declared = put_off(warfarin(), 2.5, 0.4)
+    real, synthetic = (
+        data[data.dvid == "pca"].pipe(
+            lambda rows: rows.groupby((rows.time / 12).round().clip(upper=10) // 2).dv.median()
+        )
+        for data in (declared["data"], stand_in(declared).data)
+    )
+    np.testing.assert_allclose(synthetic, real, atol=6)
+    assert synthetic.min() < 25 and synthetic.iloc[-1] > 1.4 * synthetic.min()
