@@ -11,6 +11,7 @@ from pmxnoise.trials.events.roles import Roles
 from pmxnoise.trials.private.auditing import Audit, audit
 from pmxnoise.trials.private.calibration import calibrate
 from pmxnoise.trials.private.ledger import Ledger
+from pmxnoise.trials.private.rehearsal import Rehearsal
 from pmxnoise.trials.release.preflight import Preflight, preflight
 from pmxnoise.trials.release.release import Release
 from pmxnoise.trials.steward.validation import Validation, validate
@@ -25,6 +26,7 @@ __all__ = [
     "Preflight",
     "Prior",
     "Priors",
+    "Rehearsal",
     "Release",
     "Roles",
     "StructuralModel",

@@ -133,7 +133,7 @@ class TrialDesign(Shown):
     def times(self) -> Floats:
         """When the doses of a period fall."""
         listed = -(-max(map(len, self._sequences)) // self.periods) if self.dose_escalation else self.n_doses
-        times = np.arange(listed) * self.dose_interval if self.dose_times is None else np.array(self.dose_times)
+        times = np.array(self.dose_times or np.arange(listed) * self.dose_interval, np.float64)
         times.flags.writeable = False
         return times
 

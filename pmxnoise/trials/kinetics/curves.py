@@ -73,12 +73,6 @@ def pieces(schedule: Schedule, parameters: Parameters) -> Pieces:
     return Pieces(_plateau(schedule, parameters), [_followed(schedule, term) for term in terms], rates)
 
 
-def effect(kind: str, parameters: Parameters, time: Floats) -> Floats:  # until the fit has moved to Subjects.effect
-    from pmxnoise.trials.kinetics.effects import over_time
-
-    return over_time(kind, parameters, time)
-
-
 def half_life(parameters: Parameters) -> float:
     """The terminal half-life of disposition."""
     return float(np.log(2) / _disposition(parameters)[-1][0])

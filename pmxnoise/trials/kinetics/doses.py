@@ -28,7 +28,7 @@ class Samples(Rows):
 
     def first_from(self, segment: Ints, time: Floats) -> Ints:
         """The index of the first sample at or after each time, or else the index just past that segment."""
-        return np.searchsorted(in_order(self.segment, self.time), in_order(segment, time))
+        return np.asarray(np.searchsorted(in_order(self.segment, self.time), in_order(segment, time)))
 
 
 @dataclass(frozen=True)
@@ -65,7 +65,7 @@ class Doses(Rows):
     @property
     def constant(self) -> Mask:
         """The infusions that have always run."""
-        return (self.amount == 0) & (self.rate > 0)
+        return np.asarray((self.amount == 0) & (self.rate > 0))
 
     @property
     def start(self) -> Floats:

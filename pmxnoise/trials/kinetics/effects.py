@@ -58,14 +58,14 @@ def _delayed_saturation(samples: Samples, doses: Doses, parameters: Parameters) 
     per_subject = np.bincount(doses.subject, given, len(parameters["kout"]))
     followed = per_subject <= MOST_DOSES_FOLLOWED
     drive = np.where(followed[samples.subject], 0.0, np.nan)
-    doses, given = doses.take(followed[doses.subject]), given[followed[doses.subject]].astype(np.int64)
+    doses, given = doses.take(followed[doses.subject]), given[followed[doses.subject]]
 
     # Subjects are taken a few at a time, so that written-out doses never fill the memory.
     batch = np.cumsum(per_subject * followed + np.bincount(samples.subject, minlength=len(followed))) // _DOSES_AT_ONCE
     of_dose, of_sample = batch[doses.subject], batch[samples.subject]
     for number in np.unique(of_dose):
         some_doses, some = (slice(*np.searchsorted(of, [number, number + 1])) for of in (of_dose, of_sample))
-        single = _written_out(doses.take(some_doses), given[some_doses])
+        single = _written_out(doses.take(some_doses), given[some_doses].astype(np.int64))
         drive[some] += _integrated(samples.take(some), single, parameters)
     return drive
 

@@ -3,33 +3,44 @@
 import numpy as np
 import pandas as pd
 
-from pmxnoise.numerics import Floats, Ints
+from pmxnoise.numerics import Floats, Ints, Mask, previous
 from pmxnoise.trials.events.rows import PD, PK
 from pmxnoise.trials.events.timeline import Events
 from pmxnoise.trials.kinetics.doses import LONG_AGO
-from pmxnoise.trials.kinetics.schedule import build_schedule
+from pmxnoise.trials.kinetics.schedule import Schedule, build_schedule
 from pmxnoise.trials.kinetics.subjects import recorded
 
 _LEAST_IN_TAIL = 3
+_NEAR = 0.1
 
 
 def concentrations(events: Events) -> pd.DataFrame:
     """The measurements after a dose: `profile` numbers each subject's periods, and `interval` the doses within them."""
     records = events.records
     samples, doses, places = recorded(events, records.is_measured & (records.endpoint == PK))
-    schedule = build_schedule(samples, doses)
+    schedule, value = build_schedule(samples, doses), records.value[events.rows[places]]
     rows = pd.DataFrame(
         {
             "profile": events.period[places],
             "interval": np.cumsum(~schedule.carried | np.isfinite(schedule.new_dose_age)),
             "time": samples.time,
             "since_dose": schedule.since_dose,
-            "value": records.value[events.rows[places]],
+            "value": value,
+            "area": _joined(schedule, value) * schedule.elapsed * (value + previous(value)) / 2,
         }
     )
     dosed = rows[np.isfinite(rows["since_dose"])]
     # A constant infusion has no beginning to count from.
     return dosed.assign(since_dose=dosed["since_dose"].where(dosed["since_dose"] < LONG_AGO / 2))
+
+
+def _joined(schedule: Schedule, value: Floats) -> Mask:
+    """Whether a trapezoid reaches back to the sample before. It crosses a dose only at a trough, early or late."""
+    bursts = schedule.bursts
+    doses_between = np.bincount(bursts.sample, np.where(bursts.step >= 0, bursts.count, 0), len(value))
+    from_trough = schedule.new_dose_age >= (1 - _NEAR) * schedule.elapsed
+    to_late_trough = (schedule.new_dose_age <= _NEAR * schedule.elapsed) & (value < previous(value))
+    return np.asarray((doses_between == 0) | (doses_between == 1) & (from_trough | to_late_trough))
 
 
 def effects(events: Events) -> pd.DataFrame:
@@ -51,10 +62,8 @@ def doses(events: Events) -> pd.DataFrame:
 
 def exposures(samples: pd.DataFrame) -> pd.Series:
     """Each profile's trapezoids within dosing intervals. Troughs alone each stand for the time since their dose."""
-    within = samples["interval"].diff() == 0
-    trapezoids = (samples["time"].diff() * (samples["value"] + samples["value"].shift()) / 2).where(within, 0)
     areas, rectangles = (
-        parts.groupby(samples["profile"]).sum() for parts in (trapezoids, samples["value"] * samples["since_dose"])
+        parts.groupby(samples["profile"]).sum() for parts in (samples["area"], samples["value"] * samples["since_dose"])
     )
     areas = areas.where(areas > 0, rectangles)
     return areas[areas > 0]

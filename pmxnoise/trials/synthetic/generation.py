@@ -101,11 +101,6 @@ def study_layout(
     return layout
 
 
-def output_roles(model: Any, design: Any, roles: Any, censoring: bool, covariates: Any) -> None:
-    # until calibrate moves
-    _check_declarations(model, design, roles, _PLAIN, covariates, censoring)
-
-
 def _check_declarations(
     model: StructuralModel,
     design: TrialDesign,
@@ -148,12 +143,8 @@ class Generator:
             self.roles = header.with_designed(self.roles, covariates)
         header.check_layout(model, design, self.roles, self.layout, covariates)
 
-    def studies(self, n_subjects: int | None, seed: int | None, n_datasets: int, origin: Any) -> Any:
+    def studies(self, n_subjects: int | None, seed: int | None, n_datasets: int, origin: Origin | None) -> Any:
         """One study, or a list of several."""
-        if origin is not None and not isinstance(origin, Origin):  # until the release passes its Origin
-            origin = Origin(
-                origin, origin.roles, origin._bootstrapped, origin._notices, origin._summary_card, origin._document
-            )
         size = self.design.n_subjects if n_subjects is None else checks.whole("n_subjects", n_subjects, at_least=1)
         n_datasets = checks.whole("n_datasets", n_datasets, at_least=1, at_most=MAX_DATASETS)
         self._check_size(size, n_datasets)

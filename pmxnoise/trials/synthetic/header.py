@@ -99,11 +99,11 @@ def check_layout(
     if unknown := [name for name in layout.decimals if name not in known]:
         raise InputError(f"decimals names {checks.listing(unknown)}, but the study has no such column.")
     personal = {*covariates, *layout.constants, *layout.by_cohort, *layout.derived_from(covariates)}
-    for name, purpose in ((model.allometry, "the model's allometry"), (design.dose_per, "the design's dose_per")):
-        if name is not None and name not in personal:
+    for size, purpose in ((model.allometry, "the model's allometry"), (design.dose_per, "the design's dose_per")):
+        if size is not None and size not in personal:
             raise InputError(
-                f"Synthetic subjects need a {name!r} for {purpose}. Declare covariates={{{name!r}: "
-                f"Covariate(range=...)}}, or give all the same at no cost: layout=Layout(constants={{{name!r}: ...}})."
+                f"Synthetic subjects need a {size!r} for {purpose}. Declare covariates={{{size!r}: "
+                f"Covariate(range=...)}}, or give all the same at no cost: layout=Layout(constants={{{size!r}: ...}})."
             )
 
 

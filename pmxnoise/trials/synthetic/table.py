@@ -78,8 +78,8 @@ class EventTable:
             return self._ids(subject)
         if role in ("dvid", "route") or (role == "cmt" and "route" not in self.roles.columns and self.roles.routes):
             return self._labels(role)
-        if role == "lloq" and self.lloq:
-            return self._flat(lambda cohort: np.where(cohort.template.kind == PK, self.lloq, np.nan))
+        if role == "lloq" and (limit := self.lloq):
+            return self._flat(lambda cohort: np.where(cohort.template.kind == PK, limit, np.nan))
         if role not in self._makers(self.cohorts[0]):
             return None
         return self._flat(lambda cohort: self._makers(cohort)[role]())

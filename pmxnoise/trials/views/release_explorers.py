@@ -4,18 +4,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from pmxnoise.display import Notice, counted, digits, off_by, percent
+from pmxnoise.display import Notice, counted, digits, off_by
 from pmxnoise.display.explorer import Explorer, Scene, ladder, slider
-from pmxnoise.trials.declare.design import TrialDesign, check_pair
-from pmxnoise.trials.declare.model import StructuralModel
 from pmxnoise.trials.declare.priors import Prior, Priors
 from pmxnoise.trials.events.timeline import MAX_ROWS
-from pmxnoise.trials.kinetics import curves
 from pmxnoise.trials.release.preflight import NOTHING, preflight
 from pmxnoise.trials.release.release import Release
 from pmxnoise.trials.release.simulation import rms
 from pmxnoise.trials.seam import VIEWS
-from pmxnoise.trials.views import release_figures, study_figures
+from pmxnoise.trials.views import release_figures
 
 _FACTORS = (1 / 4, 1 / 3, 0.4, 1 / 2, 2 / 3, 0.8, 1, 1.25, 1.5, 2, 2.5, 3, 4)
 _FOLDS = (2, 4, 9, 16, 25, 36, 64, 100, 256)
@@ -87,33 +84,3 @@ def explore_release(release: Release) -> Explorer:
         "seed": slider("Seed", range(1, 51), 1, at_least=0, at_most=1e15),
     }
     return Explorer("What do more synthetic studies cost?", scene, controls)
-
-
-@VIEWS.register
-def explore_model(model: StructuralModel, design: TrialDesign) -> Explorer:
-    check_pair(model, design)
-
-    def scene(factor: float, volume: float) -> Scene:
-        corrected = model.corrected(pk=factor)
-        other = replace(corrected, typical={**corrected.typical, "v": model.typical["v"] * volume})
-        sentence = (
-            f"Clearance ×{digits(factor)} makes total exposure {percent(1 / factor)} of the public model's and the "
-            f"half-life {digits(curves.half_life(corrected.typical))}. "
-            "Volume, absorption and variability stay as asserted"
-            + (
-                "."
-                if volume == 1
-                else f", so no correction reaches the dashed curve, whose volume is ×{digits(volume)}."
-            )
-        )
-        models = {"public model": model, "clearance corrected": corrected, "if the volume is wrong too": other}
-        figure = study_figures.typical_curves(
-            "Typical curves under the design's highest dose", models, "clearance corrected", design
-        )
-        return Scene(corrected, sentence, figure)
-
-    controls = {
-        "factor": slider("Clearance factor", _FACTORS, 0.5),
-        "volume": slider("True volume factor", _FACTORS, 1),
-    }
-    return Explorer("What can a clearance correction change?", scene, controls)

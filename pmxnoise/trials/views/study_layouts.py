@@ -7,7 +7,6 @@ import altair as alt
 
 from pmxnoise.display.theme import BLUE, GREY, HEIGHT, ORANGE, WIDTH
 
-CHOICES = {"simplex": "simplex (default)", "classic": "classic", "nothing": "spend nothing"}
 # Each panel's endpoint, which is also its vertical title, and its horizontal title.
 Panels = tuple[tuple[str, str], ...]
 _AXIS_WIDTH = 70

@@ -4,7 +4,7 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
-from support import PRIOR, PRIORS, design, model, noise_free, reference
+from support import PRIOR, PRIORS, design, everything_shown, model, noise_free
 
 from pmxnoise import InputError, datasets, trials
 
@@ -22,6 +22,11 @@ from pmxnoise import InputError, datasets, trials
         (lambda: model(pd="linear", baseline=1), "lacks 'slope'"),
         (lambda: trials.StructuralModel("1cmt_iv", {"cl": 1, "v": 1}, " "), "source"),
         (lambda: trials.StructuralModel("1cmt_iv", {"cl": 1, "v": 1}, "s", iiv={"ka": 0.1}), "iiv has 'ka'"),
+        (lambda: model("1cmt_iv", lag=1), "has 'lag'"),
+        (lambda: model(pd="emax", baseline=1, emax=-1.1, ec50=1), "emax must be at least -1"),
+        (lambda: dataclasses.replace(model(), units={"time": "fortnight"}), "unit of time"),
+        (lambda: dataclasses.replace(model(), units={"dose": "mg/kg", "concentration": "mg/L"}), "dose_per"),
+        (lambda: dataclasses.replace(model(), units={"dose": "mg", "concentration": "nM"}), "cannot be converted"),
         (lambda: design(dose_escalation=[1, 2]), "not both"),
         (lambda: design(dose_levels=[1, 2]), "2 cohorts"),
         (lambda: design(cohort_sizes=[2.5]), "whole"),
@@ -79,21 +84,29 @@ def test_roles_are_inferred_and_a_declaration_wins():
         noise_free(pd.concat([data, data.DV], axis=1), roles=trials.Roles(dv="DV"))
 
 
-def test_preflight_matches_synpmx():
-    for row in reference("preflight").itertuples():
-        outlook = trials.preflight(trials.Priors(trials.Prior((row.low, row.high), "s")), row.epsilon, row.n_subjects)
-        assert (outlook.d, outlook.verdict) == (row.d, row.verdict)
-        assert [outlook.f, outlook.table.expected_fold_error[0]] == pytest.approx(
-            [row.f, row.expected_fold_error], 1e-9
-        )
+def test_a_partial_iiv_keeps_the_other_defaults():
+    def declared(iiv):
+        return dataclasses.replace(model(), iiv=iiv)
+
+    assert declared({"ka": 0.5}).iiv == {"cl": 0.3, "v": 0.2, "ka": 0.5}
+    assert declared({"v": 0}).iiv == {"cl": 0.3, "v": 0}
+    assert declared({}).corrected(iiv={"cl": 0.6}).iiv == {"cl": 0.6, "v": 0}
+    saved = {"pk": "1cmt_oral", "typical": model().typical, "source": "s", "iiv": {"ka": 0.5}}
+    assert trials.StructuralModel.from_saved(saved).corrected(pk=2).iiv == {"cl": 0, "v": 0, "ka": 0.5}
 
 
-def test_preflight_errors_match_an_independent_simulation():
-    for size, epsilon, expected in [(12, 0.1, [0.64, 1.36]), (12, 1, [0.22, 0.64]), (90, 1, [0.034, 0.097])]:
-        table = trials.preflight(PRIORS, epsilon, size).table
-        assert table.filter(like="error_").iloc[0].tolist() == pytest.approx([*expected, 0.64], rel=0.08)
+def test_a_correction_scales_both_volumes_and_only_the_level_of_an_effect():
+    public = model("2cmt_iv", "emax", baseline=10, emax=-1, ec50=2)
+    changed = {"cl": 12, "v": 105, "v2": 180, "baseline": 5}
+    assert public.corrected(pk=2, volume=3, pd=0.5).typical == {**public.typical, **changed}
 
 
-def test_only_budgeted_covariates_enter_d():
-    covariates = {"WT": trials.Covariate(range=(1, 2), source="s"), "AGE": trials.Covariate.bootstrap()}
-    assert trials.preflight(PRIORS, 1, 12, covariates).d == 3
+def test_units_label_the_card_and_the_axes():
+    units = {"time": "day", "dose": "mg", "concentration": "ng/mL", "effect": "%"}
+    public = dataclasses.replace(model(pd="turnover", baseline=9, kout=1, emax=1, ec50=5), units=units)
+    for thing, texts in (
+        (public, ["6 L/day", "35 L", "1.5 1/day", "5 ng/mL", "one dose of 100 mg"]),
+        (trials.generate(public, design(dose_levels=[1, 2], cohort_sizes=[1, 1])), ["2 mg"]),
+    ):
+        shown = everything_shown(thing)
+        assert all(text in shown for text in [*texts, "Time (day)", "Concentration (ng/mL)", "Effect (%)"])

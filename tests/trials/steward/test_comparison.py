@@ -86,3 +86,13 @@ def test_warfarins_effect_falls_and_rebounds_as_the_real_one_does():
     )
     np.testing.assert_allclose(synthetic, real, atol=6)
     assert synthetic.min() < 25 and synthetic.iloc[-1] > 1.4 * synthetic.min()
+
+
+def test_a_trough_counts_the_same_on_either_side_of_its_dose():
+    plan = design(n_doses=2, sampling=[0, 2, 8], visit_window=0)
+    study = trials.generate(model(exact=True), plan, 1)
+    doses_first = study.data.sort_values(["TIME", "EVID"], ascending=[True, False])
+    late = doses_first.assign(TIME=doses_first.TIME + 0.01 * (doses_first.EVID == 0))
+    area = np.trapezoid(*study.data.dropna()[["DV", "TIME"]].to_numpy().T)
+    for source in (doses_first, late):
+        assert scores(study, source).loc[EXPOSURE].tolist()[:2] == pytest.approx([area, area])

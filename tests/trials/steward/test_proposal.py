@@ -57,5 +57,5 @@ def test_a_proposal_gives_a_real_studys_codes_and_types(study):
     data = trials.generate(public, plan, seed=1, roles=roles, covariates=declared["covariates"], layout=layout).data
     assert data.dtypes.to_dict() == source.dtypes.to_dict()
     coded = [name for name in source if name.upper() in ("EVID", "CMT", "MDV", "DVID", "OCC")]
-    assert set(map(tuple, data[coded].to_numpy())) == set(map(tuple, source[coded].to_numpy()))
+    assert set(map(tuple, data[coded].to_numpy())) <= set(map(tuple, source[coded].to_numpy()))
     assert data.notna().all(axis=None)

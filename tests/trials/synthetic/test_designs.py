@@ -39,7 +39,7 @@ def test_doses_per_kg_and_allometry_use_the_weight_as_it_is_written():
     data = generated(public, 3, options, dose_levels=[0.0015], dose_per="WT", sampling=[0.5, 2, 30])
     for _, rows in data.groupby("ID"):
         weight, amount = rows.WT.iloc[0], rows.AMT.sum()
-        assert amount == pytest.approx(0.0015 * weight, abs=0.00051) and (rows.DOSE == amount).all()
+        assert amount == pytest.approx(0.0015 * weight, abs=0.00051) and (amount == rows.DOSE).all()
         own = {**public.typical, "cl": 6 * (weight / 70) ** 0.75, "v": 35 * weight / 70}
         expected = solved(own, [(0.7, amount, 0, 0)], [0.5, 2, 30], scale=1000)
         np.testing.assert_allclose(rows.DV.dropna(), np.column_stack(expected).ravel(), rtol=1e-6)

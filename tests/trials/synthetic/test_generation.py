@@ -3,9 +3,9 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
-from support import design, model, private
+from support import DATA, design, model, private
 
-from pmxnoise import datasets, trials
+from pmxnoise import FileError, datasets, trials
 
 COVARIATES = {
     "WT": trials.Covariate(range=(40, 100), source="s"),
@@ -71,7 +71,7 @@ def test_declared_roles_name_the_output_and_needed_columns_are_added():
 
 def test_a_release_generates_the_studys_columns_and_the_designs_size():
     data = private(datasets.theophylline().rename(columns={"DV": "CONC"})).generate(seed=1).data
-    assert list(data) == ["ID", "TIME", "CONC", "AMT", "EVID"]
+    assert list(data) == ["ID", "TIME", "AMT", "CONC", "EVID", "WT"]
     assert data.ID.nunique() == 12
 
 
@@ -90,6 +90,40 @@ def test_an_export_is_plain_and_has_its_record(tmp_path):
     study.data["REAL"] = 1
     study.export(tmp_path / "study.csv")
     lines = (tmp_path / "study.csv").read_text().splitlines()
-    assert lines[0] == "ID,TIME,DV,AMT,EVID" and lines[2] == "1,0.0,.,320.0,1"
+    assert lines[0] == "ID,TIME,AMT,DV,EVID,WT" and lines[2] == "1,0.0,320.0,.,1,."
     record = json.loads((tmp_path / "study.csv.json").read_text())
     assert record["seed"] == 5 and record["release"]["epsilon"] == "1"
+
+
+def test_an_export_replaces_only_its_own_kind(tmp_path):
+    study, path = trials.generate(model(), design(), seed=1), tmp_path / "study.csv"
+    path.write_text("the real study")
+    with pytest.raises(FileError, match="overwrite=True"):
+        study.export(path)
+    assert path.read_text() == "the real study"
+    study.export(path, overwrite=True)
+    study.export(path)
+    assert len(trials.read_events(path)) == len(study.data)
+
+
+def generated_again(record, **declared):
+    options = {name: record[name] for name in ("n_subjects", "seed", "lloq", "dropout")}
+    public, plan = trials.StructuralModel.from_saved(record["model"]), trials.TrialDesign(**record["design"])
+    if record["release"]:
+        return trials.Release.from_document(record["release"]).generate(design=plan, **options, **declared).data
+    return trials.generate(public, plan, **options, **declared).data
+
+
+@pytest.mark.parametrize("name", ["study_1_public.csv", "study_1_released.csv"])
+def test_a_record_of_format_1_generates_the_same_study(name):
+    record = json.loads((DATA / "formats" / f"{name}.json").read_text())
+    stored = pd.read_csv(DATA / "formats" / name, na_values=".")
+    pd.testing.assert_frame_equal(generated_again(record), stored, rtol=1e-12)
+
+
+def test_a_record_of_format_2_generates_the_same_study():
+    record = json.loads((DATA / "formats" / "study_2.csv.json").read_text())
+    covariates = {each["name"]: trials.Covariate(each["range"], each["levels"], "s") for each in record["covariates"]}
+    declared = {"roles": trials.Roles(**record["roles"]), "layout": trials.Layout(**record["layout"])}
+    stored = pd.read_csv(DATA / "formats" / "study_2.csv", na_values=".")
+    pd.testing.assert_frame_equal(generated_again(record, covariates=covariates, **declared), stored, rtol=1e-9)

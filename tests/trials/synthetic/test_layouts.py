@@ -56,7 +56,7 @@ def test_ids_decimals_constants_and_derived_columns():
     people = data.groupby("ID", sort=False).first()
     assert people.index.tolist() == ["#7-099b", "#7-100b"]
     assert people[["STUDY", "ARM", "DOSE"]].to_numpy().tolist() == [["A1", "low", 0.1], ["A1", "high", 0.2]]
-    assert data.WT.dtype == data.MALE.dtype == np.int64 and (data.MALE == (data.SEX == "M")).all()
+    assert data.WT.dtype == data.MALE.dtype == np.int64 and ((data.SEX == "M") == data.MALE).all()
     assert data.BMI.tolist() == (data.WT / data.HT**2).round(1).tolist()
     np.testing.assert_allclose(data.LNDV, np.log(data.DV.where(data.DV > 0)))
     assert data.DV.dropna().tolist() == public.predict(data).round(2).tolist()
