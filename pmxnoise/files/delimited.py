@@ -4,7 +4,6 @@ import csv
 import io
 import re
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice, pairwise
@@ -18,7 +17,7 @@ from pyarrow import csv as arrow_csv
 
 from pmxnoise.errors import FileError
 from pmxnoise.files.header import SAMPLE_ROWS, Hints, Rows, evident_header, find_header, known_header
-from pmxnoise.files.sheet import Sheet, tidy_sheet
+from pmxnoise.files.sheet import Sheet, side_by_side, tidy_sheet
 
 # The first wins a tie, so those that also occur inside cells come last.
 _SEPARATORS = "\t|;, "
@@ -41,8 +40,7 @@ def read_delimited(data: bytes, hints: Hints) -> Sheet:
     while len(cuts) == 1 or cuts[-1] < len(data):
         cuts.append(data.find(b"\n", cuts[-1] + _BLOCK_BYTES) + 1 or len(data))
     body = _Body(data, separator, len(header))
-    with ThreadPoolExecutor(min(4, pa.cpu_count())) as pool:
-        blocks = list((pool.map if len(cuts) > 2 else map)(body.block, cuts[:-1], cuts[1:]))
+    blocks = side_by_side(lambda span: body.block(*span), pairwise(cuts), is_long=len(cuts) > 2)
     blocks = blocks if all(blocks) else [body.quoted(cuts[0])]
     columns = [pa.chunked_array(chunks) for chunks in zip(*blocks, strict=True)]
     return tidy_sheet(header, columns, pd.RangeIndex(above + 1, above + 1 + len(columns[0])), separator=separator)

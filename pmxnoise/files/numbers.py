@@ -33,7 +33,7 @@ _SPELLING = {
 class Shapes:
     """The distinct shapes of a column: those that are `missing`, those that are `numeric`, and the `rest`.
 
-    The column is Arrow text without nulls, and is no slice of another.
+    The column is Arrow text without nulls, and starts where its buffers do.
     """
 
     def __init__(self, cells: Any, decimal: str | None) -> None:

@@ -1,8 +1,10 @@
 """The cells under a header, without the rows that hold no data."""
 
+import os
 import re
 from collections import Counter
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -12,7 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pmxnoise import checks
-from pmxnoise.columns import each_column, spelled
+from pmxnoise.columns import spelled
 from pmxnoise.errors import FileError
 from pmxnoise.files.header import SAMPLE_ROWS
 from pmxnoise.numerics import Mask
@@ -50,10 +52,11 @@ class Sheet:
             )
 
     def frame(self, convert: Callable[[str, Any], Any]) -> pd.DataFrame:
-        """The converted columns, indexed by line. A typed cell keeps its type, but a number among text is spelled."""
+        """Use up the columns, for a frame indexed by line. A typed cell stays, but a number among text is spelled."""
         kept = None if self.keep.all() else pa.array(self.keep)
 
-        def finished(name: str, cells: Any) -> Any:
+        def finished(name: str) -> Any:
+            cells = self.columns.pop(name)
             cells = convert(name, cells if kept is None else cells.filter(kept))
             is_text = cells.type == pa.string()
             values = pd.array(cells, dtype="str") if is_text else np.require(cells.to_numpy(), requirements="W")
@@ -66,7 +69,15 @@ class Sheet:
             ]
             return pd.Series(both).array if both.count(None) < len(both) else values
 
-        return pd.DataFrame(each_column(finished, self.columns), index=self.kept_lines(), copy=False)
+        names = list(self.columns)
+        columns = side_by_side(finished, names, is_long=len(self.keep) > 20_000)
+        return pd.DataFrame(dict(zip(names, columns, strict=True)), index=self.kept_lines(), copy=False)
+
+
+def side_by_side(work: Callable[[Any], Any], items: Iterable[Any], is_long: bool) -> list[Any]:
+    """Do long work on several cores, since Arrow and NumPy leave the interpreter free."""
+    with ThreadPoolExecutor(min(4, os.cpu_count() or 1)) as pool:
+        return list((pool.map if is_long else map)(work, items))
 
 
 def as_written(cells: Any) -> Any:
@@ -88,7 +99,7 @@ def column_names(header: list[str]) -> list[str]:
 def tidy_sheet(header: list[str], columns: list[Any], lines: pd.Index, **details: Any) -> Sheet:
     """Leave out empty rows, repeated headers, notes under the table, and empty columns without a name."""
     names = column_names(header)
-    columns = [_trimmed(cells) for cells in columns]
+    columns = [pa.chunked_array(map(_trimmed, cells.chunks), pa.string()) for cells in columns]
     keep = ~(_rows_reading(columns, [""] * len(header)) | _rows_reading(columns, header))
     sheet = Sheet(dict(zip(names, columns, strict=True)), lines, keep, **details)
     keep[_notes(sheet)] = False
@@ -99,9 +110,10 @@ def tidy_sheet(header: list[str], columns: list[Any], lines: pd.Index, **details
 
 
 def _trimmed(cells: Any) -> Any:
-    # Looking at the bytes is far quicker than trimming, and most columns hold only printable ASCII.
-    lowest = (np.frombuffer(chunk.buffers()[2] or b"", np.int8).min(initial=127) for chunk in cells.chunks)
-    return cells if min(lowest, default=127) > ord(" ") else pc.utf8_trim_whitespace(cells)
+    # Looking at the bytes is far quicker than trimming. In UTF-8, every wide space starts with C2 or with E1 and up.
+    letters = np.frombuffer(cells.buffers()[2] or b"", np.uint8)
+    is_bare = letters.min(initial=127) > ord(" ") and letters.max(initial=0) < 0xE1 and 0xC2 not in letters
+    return cells if is_bare else pc.utf8_trim_whitespace(cells)
 
 
 def _rows_reading(columns: list[Any], words: list[str]) -> Mask:

@@ -15,6 +15,7 @@ from pmxnoise.files.reading import open_table, read_text
 from pmxnoise.files.sheet import Sheet, as_written
 from pmxnoise.saving import Location
 
+_PROBE_ROWS = 1000
 _ACTIVITY = re.compile(r"[09]{1,2}\.[09]{1,2}")
 # Numbers that mean the same to `tabulate` when they are left as text.
 _UNMISTAKABLE = re.compile(r"-?[09]+(?:\.(?:[09]{1,2}|[09]{4,}))?")
@@ -72,6 +73,7 @@ def read_table(
 def _read_cells(sheet: Sheet, codes: list[str], decimal: str | None) -> pd.DataFrame:
     sheet.refuse_merged_numbers(set(list(sheet.columns)[1:]) - set(codes))
     marks = Marks(decimal, sheet.separator, sheet.kept_lines())
+    with_commas: dict[str, Any] = {}
 
     def convert(name: str, cells: Any) -> Any:
         if name in codes or _starts_with_words(cells):
@@ -81,20 +83,23 @@ def _read_cells(sheet: Sheet, codes: list[str], decimal: str | None) -> pd.DataF
         if _holds_codes(column) or (is_typed_text and _is_plain(column)):
             return as_written(cells)
         numbers = marks.numbers(name, column, column.numeric)
+        if sheet.separator == "," and name in marks.decimal_in[","]:
+            with_commas[name] = cells
         # A few words among amounts are for `tabulate` to point out. The amounts must not look like words too.
         return pc.coalesce(numbers.cast("string"), as_written(cells)) if column.rest else numbers
 
     frame = sheet.frame(convert)
     marks.confirm()
-    if sheet.separator == "," and marks.decimal_in["."] and (lists := marks.decimal_in[","] - marks.decimal_in["."]):
-        # Among commas, and beside decimal points, "10,11" is a list.
-        return _read_cells(sheet, [*codes, *lists], decimal)
+    # Among commas, and beside decimal points, "10,11" is a list.
+    for name in with_commas.keys() - marks.decimal_in["."] if marks.decimal_in["."] else ():
+        frame[name] = pd.array(as_written(with_commas[name]), dtype="str")
     return frame
 
 
 def _starts_with_words(cells: Any) -> bool:
-    """Whether the first thousand cells are all words. That spares a look at a million names."""
-    return len(cells) > 1000 and bool(pc.all(pc.match_substring_regex(cells[:1000], "^[A-MO-Za-mo-z]")).as_py())
+    """Whether a long column has words, and no number, in its first cells. That spares a look at a million names."""
+    start = Shapes(cells[:_PROBE_ROWS], None) if len(cells) > _PROBE_ROWS else None
+    return bool(start and start.rest and not start.numeric)
 
 
 def _is_plain(column: Shapes) -> bool:
