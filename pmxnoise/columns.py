@@ -125,14 +125,6 @@ def each_column(work: Callable[[str, pd.Series], T], columns: Mapping[str, pd.Se
         return dict(zip(columns, pool.map(work, columns, columns.values()), strict=True))
 
 
-def matching(values: pd.Series, labels: Any) -> Ints:
-    """Each cell's position among the labels, ignoring letter case; -1 if it is none of them, -2 if it is missing."""
-    index, codes = as_codes(values)
-    position = {label_key(label): place for place, label in enumerate(labels)}
-    found = [position.get(code, -2 if code in NO_VALUE else -1) for code in codes.str.casefold()]
-    return np.array([*found, -2], dtype=np.int64)[index]
-
-
 def label_key(label: Any) -> str:
     """What makes two labels the same."""
     return unicodedata.normalize("NFC", spelled(label)).strip().casefold()

@@ -123,6 +123,8 @@ def read_records(cells: Cells, dosing: Dosing) -> Records:
     )
     # SS 3 differs from SS 1 only in where NONMEM starts its search.
     steady[steady == 3] = 1
+    # nlmixr2's example studies write 99 where steady state does not apply.
+    steady[(steady == 99) & (interval == 0)] = 0
     constant_infusion = (steady > 0) & (amount == 0) & (given_rate > 0)
 
     # Without an EVID, a row with an amount is a dose; and if it has a value too, it is first a sample, as in Monolix.

@@ -11,15 +11,13 @@ import pandas as pd
 
 from pmxnoise import checks
 from pmxnoise.errors import InputError
-from pmxnoise.numerics import Ints, Mask, previous, run_starts
+from pmxnoise.numerics import Ints, previous, run_starts
 from pmxnoise.trials.events.cells import Cells, Column
 from pmxnoise.trials.events.roles import Roles
 from pmxnoise.trials.events.rows import SEVERAL_ANALYTES, Dosing, Records, read_records
 from pmxnoise.trials.events.twins import Twins
-from pmxnoise.trials.kinetics.schedule import Doses, Samples, Schedule, build_schedule
 
 MAX_ROWS = 50_000_000
-LONG_AGO = 1e18
 
 
 @dataclass(frozen=True)
@@ -33,31 +31,6 @@ class Events:
     rows: Ints
     period: Ints
     segment: Ints
-
-    def schedule(self, wanted: Mask) -> tuple[Schedule, Ints]:
-        """The schedule that has the wanted rows as its samples, and their places in `rows`."""
-        records = self.records
-        is_sample = wanted[self.rows]
-        places, dose_places = np.flatnonzero(is_sample), np.flatnonzero(records.is_dose[self.rows])
-        rows, at = self.rows[places], self.rows[dose_places]
-        time, amount, rate = records.time[at], records.amount[at], records.rate[at]
-        # Steady state without an amount is an infusion that has always run, and stops now.
-        constant = amount == 0
-        repeats, steady = np.where(constant, 0, records.repeats[at]), (records.steady[at] > 0) & ~constant
-        doses = Doses(
-            subject=records.subject[at],
-            segment=self.segment[dose_places],
-            next_sample=np.searchsorted(places, dose_places, side="right"),
-            time=np.where(constant, -LONG_AGO, time),
-            end=time + amount / np.where(rate > 0, rate, np.inf),
-            amount=amount,
-            rate=rate,
-            interval=np.where(steady | (repeats > 0), records.interval[at], 0),
-            repeats=repeats,
-            steady=steady,
-            depot=records.depot[at],
-        )
-        return build_schedule(Samples(records.subject[rows], self.segment[places], records.time[rows]), doses), places
 
 
 def order_events(data: pd.DataFrame, roles: Roles, dosing: Dosing) -> Events:
