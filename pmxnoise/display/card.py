@@ -20,7 +20,7 @@ class Shown:
 
     def _repr_mimebundle_(self, **options: Any) -> Any:
         # Where pictures cannot be made, the browser draws. The HTML goes along, for readers without a kernel.
-        if not (memory_is_limited() and self._card().figures) or can_draw():
+        if not (memory_is_limited() and any(part.figures for part in self._card().parts())) or can_draw():
             return {}
         from pmxnoise.display.screen import Screen
 

@@ -1,5 +1,6 @@
 """Write out the visible part of a table, for HTML and text alike."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from numbers import Integral, Real
@@ -12,6 +13,7 @@ from pmxnoise.display.content import Cell, Table
 from pmxnoise.display.words import digits
 
 _MOST_CHARACTERS = 200
+_NUMBER = re.compile(r"–|(under |over |[±×-])?\d[\d,.]*%?")
 # Below this, a whole number may be a year.
 _SEPARATED_FROM = 10_000
 
@@ -40,7 +42,9 @@ def written(table: Table) -> Written:
         write = table.formats.get(name)
         headings.append(_text(table.headings.get(name, name), None, verbatim=True))
         columns.append([replace(cell, value=_text(cell.value, write, table.verbatim)) for cell in cells])
-        numeric.append(any(_is_number(cell.value) for cell in cells))
+        # Numbers that came as text line up too, except in the first column, where they are labels.
+        reads_as_number = bool(numeric) and all(_NUMBER.fullmatch(cell.value) for cell in columns[-1])
+        numeric.append(reads_as_number or any(_is_number(cell.value) for cell in cells))
     return Written(caption.strip(), headings, [list(row) for row in zip(*columns, strict=True)], numeric)
 
 

@@ -185,8 +185,12 @@ class Explorer(Screen):
         return {"text/plain": repr(self), "text/html": html}
 
     def _update_stills(self) -> None:
-        for still in self._stills:
-            still.update(self._still_bundle(), raw=True)  # type: ignore[no-untyped-call]
+        if self._stills:
+            bundle = self._still_bundle()
+            for still in self._stills:
+                still.update(bundle, raw=True)  # type: ignore[no-untyped-call]
+            # A notebook that has been closed and opened again no longer knows its outputs' display ids.
+            self.send({"still": bundle})
 
     def _ipython_display_(self) -> None:
         # The still is an output of its own: a saved widget shows an error, whatever else its output holds.

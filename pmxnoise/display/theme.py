@@ -57,6 +57,7 @@ CONFIG: dict[str, Any] = {
     "header": {**_LABELS, "labelFontSize": 13, "labelLimit": 0},
     "line": {"strokeWidth": 2},
     "rule": {"color": INK},
+    "tick": {"opacity": 1},
     "text": {"fontSize": 12, "color": INK},
     "mark": {"color": BLUE},
     "range": {"category": [BLUE, ORANGE, GREEN, RED, PURPLE, SKY, _VIOLET, _BROWN, GREY, INK], "heatmap": SHADES},

@@ -152,7 +152,7 @@ def test_the_grid_explorer_offers_only_what_it_can_draw_and_keeps_its_keys(lab, 
 
     for label, option in {"Plot": "Worst case by sigma_nu", "sigma_nu": "0.3", "n": "6"}.items():
         live.get_by_role("combobox", name=label, exact=True).select_option(option)
-    expect(live.locator(".role-axis-label", has_not_text="%")).to_have_text("0.3")
+    expect(live.locator(".role-axis-label", has_not_text="%")).to_have_text(["0.3"])
 
     lab.page.keyboard.press("Control+s")
     lab.page.wait_for_function("!window.jupyterapp.shell.currentWidget.model.dirty")
@@ -246,7 +246,13 @@ def test_every_view_fits_a_small_screen(lab, run, name):
 def test_a_moved_setting_survives_a_restart_a_reopening_and_a_lack_of_trust(lab, folder):
     notebook = start(lab, folder, "saved.ipynb", "from pmxnoise import tables\ntables.Params().explore()")
     live, still = notebook.locator(".pmx-explorer"), notebook.locator(".pmx-still")
-    for _ in range(15):
+    for _ in range(10):
+        live.get_by_role("slider", name="sigma_nu").press("ArrowLeft")
+    expect(still).to_contain_text("sigma_nu: 0.2 ·")
+    lab.save()
+
+    lab.open("saved.ipynb")  # The kernel goes on.
+    for _ in range(5):
         live.get_by_role("slider", name="sigma_nu").press("ArrowLeft")
     expect(still).to_contain_text("sigma_nu: 0.1 ·")
     lab.save()

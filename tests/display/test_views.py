@@ -121,7 +121,7 @@ def test_every_view_keeps_the_rules_of_wording_colour_and_size(name):
         assert min(map(float, re.findall(r'font-size="([\d.]+)', picture))) >= 12
         assert set(re.findall(r'(?:fill|stroke)="([^"]+)"', picture)) <= {*theme.DARK, "none", "transparent"}
     card = card_of(view) if isinstance(view, Shown) else view._still()
-    for part in parts(card):
+    for part in card.parts():
         for table in part.tables:
             headings = [] if table.verbatim else written(table).headings
             named = {heading for heading in headings if re.search(COLUMN_NAME, heading)}
@@ -129,10 +129,6 @@ def test_every_view_keeps_the_rules_of_wording_colour_and_size(name):
         for figure in (draw() for draw in part.figures):
             assert len(figure.data) and tips(figure.image()), figure.title
             figure.chart.to_dict(validate=True)
-
-
-def parts(card):
-    return [card, *(part for inner in [*card.sections, *card.folded] for part in parts(inner))]
 
 
 def test_heavy_libraries_load_on_first_use():

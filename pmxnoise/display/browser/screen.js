@@ -1,6 +1,7 @@
 // Shows what Python sends, and sends back what the user does, one request at a time.
 
 const REST = 250;
+const WIDGET = "application/vnd.jupyter.widget-view+json";
 
 // JupyterLab takes plain keys for its shortcuts. Those that save or run must still reach it.
 function keepKeys(element) {
@@ -30,6 +31,19 @@ async function followKernel(model, report, signal) {
   signal.addEventListener("abort", () => signals.forEach(each => each?.disconnect(check)));
   model.on("comm_live_update", check);
   check();
+}
+
+// Puts a still into the output that follows the widget's own, unless the kernel's update has got there.
+function storeStill(model, data) {
+  for (const { outputs } of model.widget_manager?.context?.model?.cells ?? []) {
+    for (let place = 1; place < (outputs?.length ?? 0); place++) {
+      const isOurs = outputs.get(place - 1).data[WIDGET]?.model_id === model.get("_identity");
+      const html = `${outputs.get(place).data["text/html"]}`;
+      if (isOurs && html.includes('class="pmx-still"') && html !== data["text/html"]) {
+        outputs.set(place, { output_type: "display_data", data, metadata: {} });
+      }
+    }
+  }
 }
 
 function render({ model, el }) {
@@ -116,6 +130,7 @@ function render({ model, el }) {
 
   keepKeys(panel);
   model.on("change:_shown", refresh);
+  model.on("msg:custom", message => storeStill(model, message.still));
   refresh();
   followKernel(model, setAlive, closing.signal);
   return () => {

@@ -19,15 +19,6 @@ class _Offline:
         image = Picture.drawn(spec, Fit()).html("Chart")
         return {"text/html": f"<style>{style_sheet('card')}</style>{image}", "text/plain": "An Altair chart"}
 
-    def __add__(self, other: Any) -> Any:
-        return offline(super().__add__(other))  # type: ignore[misc]
-
-    def __or__(self, other: Any) -> Any:
-        return offline(super().__or__(other))  # type: ignore[misc]
-
-    def __and__(self, other: Any) -> Any:
-        return offline(super().__and__(other))  # type: ignore[misc]
-
 
 _KINDS = (alt.Chart, alt.LayerChart, alt.FacetChart, alt.ConcatChart, alt.HConcatChart, alt.VConcatChart)
 _OFFLINE = {kind: type(kind.__name__, (_Offline, kind), {}) for kind in _KINDS}

@@ -99,6 +99,7 @@ def risk_max(
         found = found[found["n_max"].between(along[0], along[-1])]
         parts["frontier"] = found.assign(x=found["n_max"], risk=found["risk_at_n_max"], family="I")
         note = f"Diamonds: the largest n that meets the ceiling.\n{note}"
+    note = "Level line: the ceiling. " * bool(len(ceilings)) + note
     lines = {"threshold": _levels("thresholds", thresholds), "ceiling": ceilings}
     panels = ["family", "beta", "sigma_eps"]
     return _figure(f"Worst-case risk against {x_axis}", note, parts, colour, panels, x_axis, "Worst-case risk", lines)

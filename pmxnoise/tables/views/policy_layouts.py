@@ -38,7 +38,7 @@ def risk_curves(rows: Any, x_title: str, y_title: str, colour_title: str, panels
         curve = curve.encode(strokeDash=alt.StrokeDash("scenario:N", title="Scenario", scale=dashes, legend=legend))
     optional = {
         "threshold": lambda layer: layer.mark_rule(color=GREY, strokeDash=[4, 4]).encode(y=y),
-        "ceiling": lambda layer: layer.mark_rule(color=RED, strokeDash=[7, 3], strokeWidth=1.5).encode(y=y),
+        "ceiling": lambda layer: layer.mark_rule(color=INK, strokeWidth=1.5).encode(y=y),
         "floor": lambda layer: layer.mark_rule(color=INK, strokeDash=[1, 3]).encode(x=x),
         "mark": lambda layer: layer.mark_circle(size=50, opacity=1).encode(x=x, y=y, color=colour),
         "frontier": lambda layer: layer.mark_point(shape="diamond", size=130, color=INK, opacity=1).encode(x=x, y=y),
@@ -48,7 +48,7 @@ def risk_curves(rows: Any, x_title: str, y_title: str, colour_title: str, panels
     }
     layers = alt.layer(curve, *(draw(of(kind)) for kind, draw in optional.items() if kind in extras))  # type: ignore[no-untyped-call]
     sized = layers.properties(width=(WIDTH + 20) // columns - _GAP, height=HEIGHT - 50 if panels == 1 else 150)
-    header = {"labelExpr": "split(datum.value, '|')", "labelPadding": 4}
+    header = {"labelExpr": "split(datum.value, '|')", "labelPadding": 4, "labels": panels > 1}
     panel = alt.Facet("panel:N", title=None, sort={"field": "place", "op": "min"}, header=header)
     return sized.facet(panel, data=rows, columns=columns, spacing=_GAP)
 
