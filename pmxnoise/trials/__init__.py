@@ -14,6 +14,7 @@ from pmxnoise.trials.private.ledger import Ledger
 from pmxnoise.trials.private.rehearsal import Rehearsal
 from pmxnoise.trials.release.preflight import Preflight, preflight
 from pmxnoise.trials.release.release import Release
+from pmxnoise.trials.steward.once import calibrate_once
 from pmxnoise.trials.steward.validation import Validation, validate
 from pmxnoise.trials.synthetic.generation import generate
 from pmxnoise.trials.synthetic.study import SyntheticStudy
@@ -36,6 +37,7 @@ __all__ = [
     "audit",
     "backend_status",
     "calibrate",
+    "calibrate_once",
     "disable_dp_engines",
     "enable_dp_engines",
     "generate",
