@@ -60,6 +60,7 @@ CARDS = {
     "model": model,
     "model with an effect": lambda: trials.StructuralModel("1cmt_oral", TURNOVER, "test", pd="turnover", units=UNITS),
     "design": design,
+    "crossover design": lambda: design(periods=2, routes=["iv", "oral"], sampling={"cp": [1, 8], "pd": [-1, 24]}),
     "layout": lambda: trials.Layout(on_doses={"EVID": 101}, derived={"BMI": "WT / HT**2"}, source="specification"),
     "prior": lambda: PRIOR,
     "priors": lambda: PRIORS,

@@ -185,9 +185,9 @@ class TrialDesign(Shown):
         """Whether `dose_per` has one of the usual names for weight."""
         return (self.dose_per or "").upper() in ("WT", "WGT", "BW", "BWT", "WEIGHT", "WTBL")
 
-    def plot(self) -> Figure:
-        """The timeline of doses and samples."""
-        return VIEWS.figure("design_timeline", self)
+    def plot(self, model: StructuralModel | None = None) -> Figure:
+        """The timeline of doses and samples, in a model's unit of time."""
+        return VIEWS.figure("design_timeline", self, model)
 
     @cached_property
     def _sequences(self) -> list[Sequence[float]]:

@@ -13,11 +13,11 @@ _VOLUMES = {prefix + litre: power for prefix, power in _POWERS.items() for litre
 _PATTERNS = {
     **dict.fromkeys(("cl", "q"), "{volume}/{time}"),
     **dict.fromkeys(("v", "v2"), "{volume}"),
-    **dict.fromkeys(("ka", "kout", "rate"), "1/{time}"),
+    **dict.fromkeys(("ka", "kout", "rate"), "per {time}"),
     **dict.fromkeys(("time", "lag"), "{time}"),
     **dict.fromkeys(("concentration", "ec50"), "{concentration}"),
     **dict.fromkeys(("effect", "baseline", "plateau"), "{effect}"),
-    "slope": "{effect}/{time}",
+    "slope": "{effect} per {time}",
     "dose": "{dose}",
     "exposure": "{time}·{concentration}",
 }

@@ -12,9 +12,7 @@ from typing import Any
 import numpy as np
 
 from pmxnoise.numerics import Floats, Ints, Mask, previous, run_starts, unfold
-from pmxnoise.trials.kinetics.doses import LONG_AGO, Doses, Rows, Samples
-
-__all__ = ["LONG_AGO", "Schedule", "accumulate", "build_schedule"]
+from pmxnoise.trials.kinetics.doses import Doses, Rows, Samples
 
 # A subject's work is held in proportion to their rows. Only dozens of ADDL series that all overlap exceed this.
 _FREE_BURSTS = 2000
@@ -196,10 +194,3 @@ def _input_rate(bursts: Bursts, new_events: Floats, carried: Mask) -> Floats:
         return np.zeros(len(carried))
     # Counting the running infusions leaves no rounding dust once they have all ended.
     return np.where(sum_so_far(np.sign(bursts.step)) > 0, sum_so_far(bursts.step), 0.0)
-
-
-_Doses = Doses
-
-
-def Doses(*, time: Any, end: Any, **rest: Any) -> Any:  # type: ignore[no-redef]  # until Events.schedule is gone
-    return _Doses(time=np.where(rest["amount"] == 0, end, time), rate_given=time < end, lag=0 * end, **rest)

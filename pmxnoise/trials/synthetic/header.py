@@ -26,12 +26,12 @@ def output_roles(
     """The declared columns, plus those without which the output would be misread."""
     needed = _USUAL if roles is None else ["id", "time", "dv", "amt"]
     roles = Roles() if roles is None else checks.instance("roles", roles, Roles)
-    crossover = design.periods > 1
+    crossover, declared = design.periods > 1, roles.columns
     optional = {
         "evid": design.has_placebo or roles.amt is None or (crossover and layout.resets and not roles.occasion),
         "occasion": crossover and not layout.resets,
         "rate": design.duration > 0 and roles.duration is None,
-        "cmt": model.route == "mixed" and "route" not in roles.columns,
+        "cmt": model.route == "mixed" and roles.route is None,
         "addl": design.addl,
         "ii": design.addl or design.steady_state,
         "ss": design.steady_state,
@@ -39,7 +39,7 @@ def output_roles(
         "dvid": model.pd != "none",
     }
     added = [*needed, *(role for role, wanted in optional.items() if wanted)]
-    names: dict[str, Any] = {role: DEFAULT_COLUMNS[role] for role in added if role not in roles.columns}
+    names: dict[str, Any] = {role: DEFAULT_COLUMNS[role] for role in added if role not in declared}
     return replace(roles, **names) if names else roles
 
 

@@ -76,7 +76,7 @@ class EventTable:
         """A role's column, or None for one that a simulation knows nothing of."""
         if role == "id":
             return self._ids(subject)
-        if role in ("dvid", "route") or (role == "cmt" and "route" not in self.roles.columns and self.roles.routes):
+        if role in ("dvid", "route") or (role == "cmt" and self.roles.routes and self.roles.route is None):
             return self._labels(role)
         if role == "lloq" and (limit := self.lloq):
             return self._flat(lambda cohort: np.where(cohort.template.kind == PK, limit, np.nan))

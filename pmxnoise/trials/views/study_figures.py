@@ -6,13 +6,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from pmxnoise import checks
 from pmxnoise.display import digits
 from pmxnoise.display.figure import Figure
-from pmxnoise.numerics import Floats, previous, spread
+from pmxnoise.numerics import Floats, previous, run_starts, spread
 from pmxnoise.trials.declare.design import TrialDesign, check_pair
 from pmxnoise.trials.declare.model import STANDARD_WEIGHT, StructuralModel
 from pmxnoise.trials.declare.periods import Period, Visits
-from pmxnoise.trials.events.rows import PD, PK
+from pmxnoise.trials.events.rows import PK
 from pmxnoise.trials.kinetics import curves
 from pmxnoise.trials.seam import VIEWS
 from pmxnoise.trials.synthetic.regimen import Regimen
@@ -21,8 +22,10 @@ from pmxnoise.trials.synthetic.study import Profile
 from pmxnoise.trials.views import study_layouts
 
 _DOSES_DRAWN = 14
-_POINTS_PER_SUBJECT = 80
+_POINTS_PER_SUBJECT = 60
 _DOTS_DRAWN = 400
+_LINES_PER_SUBJECT = 8
+_COLOURS = 10
 _TIMELINES = 4
 _STANDARD_SURFACE = 1.73
 
@@ -30,6 +33,10 @@ _STANDARD_SURFACE = 1.73
 def _panels(model: StructuralModel, time: str = "Time") -> study_layouts.Panels:
     endpoints = [model.labelled("Concentration", "concentration"), model.labelled("Effect", "effect")]
     return tuple((endpoint, model.labelled(time, "time")) for endpoint in endpoints[: 1 + (model.pd != "none")])
+
+
+def _time_title(design: TrialDesign) -> str:
+    return "Time in the period" if design.periods > 1 else "Time"
 
 
 @VIEWS.register
@@ -95,14 +102,16 @@ def _highest_period(model: StructuralModel, design: TrialDesign) -> Period:
 
 
 @VIEWS.register
-def design_timeline(design: TrialDesign) -> Figure:
+def design_timeline(design: TrialDesign, model: StructuralModel | None) -> Figure:
     lines = {"Doses": design.times, **dict(_sampling_lines(design))}
     rows = pd.concat(
         pd.DataFrame({"row": row, "kind": "Dose" if row == "Doses" else "Sample", "time": at[spread(len(at), 200)]})
         for row, at in lines.items()
     )
     note = "At most 200 of each are drawn." * (max(map(len, lines.values())) > 200)
-    time = "Time in the period" if design.periods > 1 else "Time"
+    time = _time_title(design)
+    if model is not None:
+        time = checks.instance("model", model, StructuralModel).labelled(time, "time")
     return Figure("Doses and samples", study_layouts.timeline, {"rows": rows}, {"time": time}, note)
 
 
@@ -123,7 +132,7 @@ def _sampling_lines(design: TrialDesign) -> Iterator[tuple[str, Floats]]:
 
 @VIEWS.register
 def profiles(model: StructuralModel, design: TrialDesign, some: Sequence[Profile], n_subjects: int) -> Figure:
-    panels = _panels(model, "Time in the period" if design.periods > 1 else "Time")
+    panels = _panels(model, _time_title(design))
     parts = [_profile_rows(profile, endpoint, design) for profile in some for endpoint in range(len(panels))]
     columns = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
     line = np.cumsum(columns.pop("starts"))
@@ -139,9 +148,11 @@ def profiles(model: StructuralModel, design: TrialDesign, some: Sequence[Profile
             "_dot": (len(line) <= _DOTS_DRAWN) | alone & (np.cumsum(alone) <= _DOTS_DRAWN),
         }
     )
+    rows = rows[rows["_dot"] | ~alone]
     drawn = sum(len(profile.time) for profile in some)
     note = f"{drawn} of the subjects are drawn." if drawn < n_subjects else "Every subject is drawn."
-    options = {"panels": panels, "doses": len(set(names)) > 1}
+    note += " Some samples are left out." * bool(len(rows) < sum(np.isfinite(each.value).sum() for each in some))
+    options = {"panels": panels, "doses": 1 < len(set(names)) <= _COLOURS}
     return Figure("Synthetic profiles", study_layouts.profiles, {"rows": rows}, options, note)
 
 
@@ -153,13 +164,18 @@ def _profile_rows(profile: Profile, endpoint: int, design: TrialDesign) -> dict[
     """A concentration's line crosses a dose only from that dose's own trough."""
     template = profile.template
     rows = np.flatnonzero(template.kind == endpoint)
-    rows = rows[:: 1 + np.count_nonzero(template.kind <= PD) // (_POINTS_PER_SUBJECT + 1)]
     period, doses = template.period[rows], template.doses_before[rows]
     crossed = doses - previous(doses) - np.isin(previous(template.nominal_time[rows]), design.times)
     starts = (np.arange(len(rows)) == 0) | (period != previous(period)) | (crossed > 0) & (endpoint == PK)
-    value = profile.value[:, rows]
-    columns = {"endpoint": endpoint, "time": profile.time[:, rows], "value": value, "starts": starts}
-    columns["group"] = profile.cohort + 1j * period
+    line = np.cumsum(starts) - 1
+    drawn = np.arange(len(rows))
+    # Lone samples are dots, and cost no line.
+    if len(long := np.flatnonzero(np.bincount(line) > 1)) > _LINES_PER_SUBJECT:
+        drawn = drawn[np.isin(line, long[spread(len(long), _LINES_PER_SUBJECT)])]
+    drawn = drawn[spread(len(drawn), _POINTS_PER_SUBJECT)]
+    value = profile.value[:, rows[drawn]]
+    columns = {"endpoint": endpoint, "time": profile.time[:, rows[drawn]], "value": value}
+    columns |= {"starts": run_starts(line[drawn]), "group": profile.cohort + 1j * period[drawn]}
     return {name: np.broadcast_to(values, value.shape)[~np.isnan(value)] for name, values in columns.items()}
 
 

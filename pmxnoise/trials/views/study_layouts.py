@@ -10,6 +10,7 @@ from pmxnoise.display.theme import BLUE, GREY, HEIGHT, ORANGE, WIDTH
 # Each panel's endpoint, which is also its vertical title, and its horizontal title.
 Panels = tuple[tuple[str, str], ...]
 _AXIS_WIDTH = 70
+_HEADROOM = {"padding": 6, "nice": False}
 
 
 def _side_by_side(rows: Any, panels: Panels, draw: Callable[[Any, str], Any]) -> Any:
@@ -36,7 +37,7 @@ def curves(rows: Any, names: tuple[str, ...], panels: Panels) -> Any:
     dashes = alt.StrokeDash("curve:N", scale={"domain": list(names), "range": [[1, 0], [1, 0], [6, 4]]}, **shared)
 
     def draw(base: Any, endpoint: str) -> Any:
-        line = base.mark_line().encode(y=alt.Y("value:Q", title=endpoint), color=colour, strokeDash=dashes)
+        line = base.mark_line().encode(y=alt.Y("value:Q", title=endpoint, scale=_HEADROOM), color=colour, strokeDash=dashes)
         return _band(base, endpoint) + line
 
     return _side_by_side(rows, panels, draw)
@@ -62,7 +63,7 @@ def profiles(rows: Any, panels: Panels, doses: bool) -> Any:
     """One line per subject and sampled stretch."""
 
     def draw(base: Any, endpoint: str) -> Any:
-        base = base.encode(y=alt.Y("value:Q", title=endpoint))
+        base = base.encode(y=alt.Y("value:Q", title=endpoint, scale=_HEADROOM))
         if doses:
             base = base.encode(color=alt.Color("dose:N", title="Dose", sort=None, legend={"columns": 4}))
         lines = base.mark_line(strokeWidth=1.2, opacity=0.6).encode(detail="_line:N")
@@ -74,7 +75,7 @@ def profiles(rows: Any, panels: Panels, doses: bool) -> Any:
 def bands(rows: Any, panels: Panels) -> Any:
     """Two studies' medians and percentile bands, overlaid."""
     studies = ["source", "synthetic"]
-    shared: dict[str, Any] = {"title": "Study", "legend": {"title": None, "symbolOpacity": 1}}
+    shared: dict[str, Any] = {"title": "Study", "legend": {"title": None, "symbolOpacity": 1, "symbolType": "stroke"}}
     colour = alt.Color("study:N", scale={"domain": studies, "range": [ORANGE, BLUE]}, **shared)
     dashes = alt.StrokeDash("study:N", scale={"domain": studies, "range": [[1, 0], [6, 3]]}, legend=None)
 

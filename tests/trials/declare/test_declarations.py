@@ -105,7 +105,7 @@ def test_units_label_the_card_and_the_axes():
     units = {"time": "day", "dose": "mg", "concentration": "ng/mL", "effect": "%"}
     public = dataclasses.replace(model(pd="turnover", baseline=9, kout=1, emax=1, ec50=5), units=units)
     for thing, texts in (
-        (public, ["6 L/day", "35 L", "1.5 1/day", "5 ng/mL", "one dose of 100 mg"]),
+        (public, ["6 L/day", "35 L", "1.5 per day", "5 ng/mL", "one dose of 100 mg"]),
         (trials.generate(public, design(dose_levels=[1, 2], cohort_sizes=[1, 1])), ["2 mg"]),
     ):
         shown = everything_shown(thing)
