@@ -16,6 +16,8 @@ from pmxnoise.privacy.estimators import INTERVAL_LEVEL
 from pmxnoise.privacy.populations import SPREAD_DOUBT, Axis, Candidates, bin_layout, draw_candidates
 
 _CANDIDATES, _QUICK_CANDIDATES = 3072, 768
+# `read` does as well with Laplace noise as `quick_means` does with this share of it.
+_QUICK_SCALE = 0.85
 _SIZE_SLACK = 0.02
 # The posterior's own interval holds on average over the prior. A little wider, it also holds with a second group.
 _WIDENING = 1.06
@@ -67,16 +69,18 @@ def read(bins: Floats, axes: Sequence[Axis], scale: float, planned: int) -> list
     readings = []
     for index in range(len(axes)):
         position, weights = bin_layout(tuple(axes), index)
-        total = filled @ weights + _ANCHOR * scale
-        mean = (filled @ (weights * position) + _ANCHOR * scale * tried.means[index][kept]) / total
+        own_mean, expected = tried.means[index][kept], tried.expected[kept]
+        # A bin may come out below zero. Clipping it would turn the noise in empty bins into a bias.
+        total = np.maximum(filled @ weights, expected @ weights / 2) + _ANCHOR * scale
+        mean = np.clip(own_mean + (filled * (position - own_mean[:, None])) @ weights / total, 0, 1)
         error = np.sqrt((variance * (weights * (position - mean[:, None])) ** 2).sum(axis=1)) / total
         # Knots blur the spread. The candidate's own histogram shows by how much.
-        excess = _variance(filled * weights, position) - _variance(tried.expected[kept] * weights, position)
+        excess = (filled * (position - mean[:, None]) ** 2) @ weights / total - _variance(expected * weights, position)
         squared = tried.spreads[index][kept] ** 2
         log_spread = np.log(np.maximum(squared + excess, squared / 4)) / 2
         typical = chances @ log_spread
         spread = np.exp(typical), np.sqrt(chances @ (log_spread - typical) ** 2)
-        counts = chances @ filled @ (weights > 0), (chances @ filled).sum()
+        counts = np.maximum([chances @ filled @ (weights > 0), (chances @ filled).sum()], 0)
         readings.append(Reading(*map(float, (chances @ mean, *_interval(chances, mean, error), *spread, *counts))))
     return readings
 
@@ -86,7 +90,7 @@ def quick_means(bins: Floats, noise: Floats, axes: Sequence[Axis], scale: float,
 
     For previews. The noise is taken to be normal, which turns every sum over candidates into a matrix product.
     """
-    exact = bins.ravel()[:-1]
+    exact, scale = bins.ravel()[:-1], scale * _QUICK_SCALE
     noisy = exact + scale * noise[:, : len(exact)]
     tried = draw_candidates(exact, axes, scale, planned, _QUICK_CANDIDATES)
     precision = 1 / (tried.by_chance + 2 * scale**2)
@@ -118,7 +122,7 @@ def _posterior_bins(noisy: Floats, tried: Candidates, scale: float) -> tuple[Flo
     slack = (_SIZE_SLACK * tried.expected.sum(axis=1)) ** 2
     before, after = tried.by_chance.sum(axis=1) + slack, variance.sum(axis=1) + slack
     log_chances += (np.log(before / after) - change.sum(axis=1) ** 2 / after) / 2
-    return np.exp(log_chances - log_chances.max()), np.maximum(tried.expected + change, 0), variance
+    return np.exp(log_chances - log_chances.max()), tried.expected + change, variance
 
 
 def _interval(chances: Floats, means: Floats, errors: Floats) -> Floats:
