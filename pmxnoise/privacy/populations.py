@@ -18,7 +18,6 @@ SPREAD_DOUBT = 0.45
 _SECOND_GROUP_CHANCE, _SECOND_GROUP_MOST = 0.25, 0.4
 _ALL_UNKNOWN_CHANCE, _SOME_UNKNOWN_CHANCE = 0.03, 0.05
 _SCATTER_CHANCE = 0.4
-_PLANNED_SIZE_CHANCE = 0.6
 # A subject is shared between knots, so a bin varies less than a count of whole subjects would.
 _BIN_VARIANCE = 0.7
 # No real population is quite normal.
@@ -60,7 +59,7 @@ def axes_for(spreads: Sequence[float], information: float) -> list[Axis]:
     if len(spreads) == 1:
         affordable = min(1.6 + information**0.5, 17)
     else:
-        affordable = min(2 + 1.2 * np.log1p(information / 2.5) ** 0.7 + min(information / 150, 1), 9)
+        affordable = min(2 + 1.2 * np.log1p(information / 2.5) ** 0.7 + min(information / 300, 1), 9)
     # With little noise left to discount, knots about one SD apart tell the spread better.
     step = 2.0 if information < 300 else 1.2
     return [Axis(max(round(min(1 + 1 / (step * spread), affordable)), 2), spread) for spread in spreads]
@@ -90,13 +89,18 @@ def knot_shares(knots: int, mean: Floats, spread: Floats) -> Floats:
     return np.maximum(-np.diff(beyond, prepend=1, append=0), 0)
 
 
-def draw_candidates(noisy: Floats, axes: Sequence[Axis], scale: float, planned: int, count: int) -> Candidates:
-    """Draw from the prior, leaving out the sizes and means that plain sums of the noisy bins already rule out."""
+def draw_candidates(
+    noisy: Floats, axes: Sequence[Axis], scale: float, planned: int, count: int, planned_chance: float = 0.6
+) -> Candidates:
+    """Draw from the prior, leaving out the sizes and means that plain sums of the noisy bins already rule out.
+
+    With `planned_chance`, the study has exactly its `planned` size.
+    """
     uniform = iter(_even_draws(count))
     reach = 3 * scale * np.sqrt(2 * len(noisy))
     fewest, most = max(noisy.sum() - reach, 0.5), max(noisy.sum(), 1) + reach
     size = fewest * (most / fewest) ** next(uniform)
-    size[(next(uniform) < _PLANNED_SIZE_CHANCE) & (fewest <= planned <= most)] = planned
+    size[(next(uniform) < planned_chance) & (fewest <= planned <= most)] = planned
     second = _sometimes(next(uniform), _SECOND_GROUP_CHANCE) * _SECOND_GROUP_MOST
     groups, means, spreads = np.array([1 - second, second])[..., None], [], []
     for index, axis in enumerate(axes):
@@ -116,7 +120,7 @@ def draw_candidates(noisy: Floats, axes: Sequence[Axis], scale: float, planned: 
         spreads.append(np.sqrt(spread**2 + second * (1 - second) * gap**2))
     # Some candidates scatter a share of subjects, mostly a small one, so that a large study of any shape is believed.
     odd = _sometimes(next(uniform), _SCATTER_CHANCE)
-    scatter = np.where(odd > 0, 1e-3**(odd**0.25), 0)[:, None]
+    scatter = np.where(odd > 0, 1e-3 ** (odd**0.25), 0)[:, None]
     shares = groups.sum(axis=0)[:, :-1] + 1e-12
     expected = size[:, None] * ((1 - scatter) * shares / shares.sum(axis=1, keepdims=True) + scatter / len(noisy))
     by_chance = _BIN_VARIANCE * expected + (_MISFIT * expected) ** 2 + (scatter * size[:, None]) ** 2 / len(noisy)

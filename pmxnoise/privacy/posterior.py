@@ -15,7 +15,7 @@ from pmxnoise.numerics import Floats
 from pmxnoise.privacy.estimators import INTERVAL_LEVEL
 from pmxnoise.privacy.populations import SPREAD_DOUBT, Axis, Candidates, bin_layout, draw_candidates
 
-_CANDIDATES, _QUICK_CANDIDATES = 3072, 768
+_CANDIDATES, _QUICK_CANDIDATES = 3072, 512
 # `read` does as well with Laplace noise as `quick_means` does with this share of it.
 _QUICK_SCALE = 0.85
 _SIZE_SLACK = 0.02
@@ -24,7 +24,9 @@ _WIDENING = 1.06
 # With nobody known on an axis, a candidate's own mean stands. This is its weight, in noise scales.
 _ANCHOR = 1e-3
 # Laplace noise is normal with an exponential variance, which three Gauss-Laguerre nodes stand for.
-_NODES, _NODE_WEIGHTS = (values[:, None, None] for values in np.polynomial.laguerre.laggauss(3))
+_LAGUERRE = np.polynomial.laguerre.laggauss(3)
+# Any one bin may also hold a few strays whom no candidate foresaw. That matters only in a large study.
+_STRAY_CHANCE, _STRAY_SHARE, _STRAY_SCALES = 0.04, 0.01, 10
 
 
 class Reading(NamedTuple):
@@ -91,35 +93,51 @@ def quick_means(bins: Floats, noise: Floats, axes: Sequence[Axis], scale: float,
     For previews. The noise is taken to be normal, which turns every sum over candidates into a matrix product.
     """
     exact, scale = bins.ravel()[:-1], scale * _QUICK_SCALE
-    noisy = exact + scale * noise[:, : len(exact)]
-    tried = draw_candidates(exact, axes, scale, planned, _QUICK_CANDIDATES)
+    tried = draw_candidates(exact, axes, scale, planned, _QUICK_CANDIDATES, planned_chance=1)
     precision = 1 / (tried.by_chance + 2 * scale**2)
     # Measured from the exact bins, the squares stay small however large the study is.
-    moved, offset = noisy - exact, tried.expected - exact
+    moved, offset = scale * noise[:, : len(exact)], tried.expected - exact
     log_chances = moved @ (precision * offset).T - moved**2 @ precision.T / 2
     log_chances += (np.log(precision) - precision * offset**2).sum(axis=1) / 2
     chances = np.exp(log_chances - log_chances.max(axis=1, keepdims=True))
     trust = tried.by_chance * precision
-    filled = np.maximum(chances @ ((1 - trust) * tried.expected) + noisy * (chances @ trust), 0)
-    layouts = (bin_layout(tuple(axes), index) for index in range(len(axes)))
-    return np.array([filled @ (weights * position) / (filled @ weights + 1e-300) for position, weights in layouts])
+    means = []
+    for index, own_mean in enumerate(tried.means):
+        position, weights = bin_layout(tuple(axes), index)
+        lever = weights * (position - own_mean[:, None]) / (tried.expected @ weights + _ANCHOR * scale)[:, None]
+        each = own_mean + (lever * (tried.expected - trust * offset)).sum(axis=1) + moved @ (lever * trust).T
+        means.append((chances * each.clip(0, 1)).sum(axis=1) / chances.sum(axis=1))
+    return np.array(means)
 
 
 def _posterior_bins(noisy: Floats, tried: Candidates, scale: float) -> tuple[Floats, Floats, Floats]:
     """Each candidate's chance against the best one's, and under it the mean and variance of what each bin holds."""
-    by_noise = 2 * scale**2 * _NODES
-    precision = 1 / (tried.by_chance + by_noise)
+    size = tried.expected.sum(axis=1)
+    # Each case is a variance by chance, a variance by noise, and its weight.
+    cases = [(tried.by_chance, 2 * scale**2 * node, weight) for node, weight in zip(*_LAGUERRE, strict=True)]
+    cases.append(
+        (
+            tried.by_chance + np.minimum(_STRAY_SHARE * size[:, None], _STRAY_SCALES * scale) ** 2,
+            2 * scale**2,
+            _STRAY_CHANCE,
+        )
+    )
     surprise = noisy - tried.expected
-    exponent = -(surprise**2) / 2 * precision
-    # The widest node has the largest exponent, so dividing by it keeps the sum from underflowing.
-    density = _NODE_WEIGHTS * np.sqrt(precision) * np.exp(exponent - exponent[-1])
-    total = density.sum(axis=0)
-    log_chances = (np.log(total) + exponent[-1]).sum(axis=1)
-    density *= precision
-    change = surprise * tried.by_chance * density.sum(axis=0) / total
-    variance = tried.by_chance * (density * by_noise).sum(axis=0) / total
+    exponents = [-(surprise**2) / 2 / (by_chance + by_noise) for by_chance, by_noise, _ in cases]
+    largest = np.maximum(exponents[-2], exponents[-1])
+    total, trust, variance = np.zeros((3, *surprise.shape))
+    for (by_chance, by_noise, weight), exponent in zip(cases, exponents, strict=True):
+        both = by_chance + by_noise
+        density = weight * np.exp(exponent - largest) / np.sqrt(both)
+        total += density
+        trusted = density * by_chance / both
+        trust += trusted
+        variance += trusted * (by_noise + surprise**2 * by_chance / both)
+    change = surprise * trust / total
+    variance = np.maximum(variance / total - change**2, 0)
+    log_chances = (np.log(total) + largest).sum(axis=1)
     # The bins were taken one by one. Together they must also add up to the candidate's size.
-    slack = (_SIZE_SLACK * tried.expected.sum(axis=1)) ** 2
+    slack = (_SIZE_SLACK * size) ** 2
     before, after = tried.by_chance.sum(axis=1) + slack, variance.sum(axis=1) + slack
     log_chances += (np.log(before / after) - change.sum(axis=1) ** 2 / after) / 2
     return np.exp(log_chances - log_chances.max()), tried.expected + change, variance

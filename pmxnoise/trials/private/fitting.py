@@ -34,10 +34,10 @@ _STEEPEST = 1e3
 _NO_DRUG = 1e-12
 
 # A subject counts in full up to the first standard error of a log factor, and not at all from the second.
-_CLEARANCE_ERRORS = (0.4, 1.2)
+_CLEARANCE_ERRORS = (0.5, 1.6)
 _VOLUME_ERRORS = (0.3, 0.5)
 # Standard errors: below the first, volume needs no second look; with both above the second, volume is held.
-_SURE_OF_VOLUME, _TOLD_APART = 0.15, 0.3
+_SURE_OF_VOLUME, _TOLD_APART = 0.2, 0.3
 # A loss of log posterior density.
 _RULED_OUT = 3.0
 
@@ -63,7 +63,8 @@ def fit_kinetics(
     wanted[wanted] = enough[records.subject[wanted]]
     with np.errstate(all="ignore"):
         logs, errors, misfit = _Profiles.of(subjects, model, wanted).fit(*start)
-        doubtful = errors[VOLUME] > _SURE_OF_VOLUME
+        # An early sample alone tells volume and little else. That subject is in no doubt.
+        doubtful = errors[VOLUME] > np.maximum(_SURE_OF_VOLUME, errors[CLEARANCE] / 2)
         wanted[wanted] = doubtful[records.subject[wanted]]
         if wanted.any():
             profiles = _Profiles.of(subjects, model, wanted)
@@ -113,7 +114,7 @@ class _Profiles:
         centre = np.array([[clearance], [volume], [0.0]])
         logs = np.repeat(centre, self.subjects.events.records.n_subjects, axis=1)
         for number, tolerance in enumerate(_TOLERANCES):
-            free = self._free(free_volume, absorption=number >= _STEPS_WITHOUT_ABSORPTION)
+            free = self._free(free_volume, absorption=free_volume and number >= _STEPS_WITHOUT_ABSORPTION)
             residuals, slopes = self._linearised(logs, free)
             surprise = (residuals / max(tolerance, self.residual_sd)) ** 2
             weights = (_DEGREES_OF_FREEDOM + 1) / (_DEGREES_OF_FREEDOM + surprise) / self.residual_sd**2

@@ -24,7 +24,7 @@ _SPREAD_TOLD, _FEWEST_FOR_SPREAD = 0.3, 5
 # Volume is released if more than this share of the placed subjects can tell it.
 _FEWEST_FOR_VOLUME = 0.2
 # Once the public volume is off by this factor, a subject who was fitted with it keeps only this weight.
-_WRONG_VOLUME, _WEIGHT_AT_WRONG_VOLUME = 1.3, 0.02
+_WRONG_VOLUME, _WEIGHT_AT_WRONG_VOLUME = 1.3, 0.001
 _ADVICE = "trials.validate(data) shows the data steward why."
 
 
