@@ -77,7 +77,7 @@ def two_knot_error(pairs, subjects, epsilon):
 
 def report(what, value, least, most):
     target = f"{least:g} to {most:g}" if least else f"≤ {most:g}"
-    w.row(what, value, target, "met" if least <= value <= most else "MISSED")
+    w.row(what, value, target, "not measured" if np.isnan(value) else "met" if least <= value <= most else "MISSED")
 
 
 def report_coverage(what, pairs, name="pk"):

@@ -21,8 +21,6 @@ _NEAR_BOUNDARY = 0.25
 _BEYOND_NOISE = 5
 # A spread replaces the declared one only if the SD of its log is under this, from at least this many subjects.
 _SPREAD_TOLD, _FEWEST_FOR_SPREAD = 0.3, 5
-# Volume is released if more than this share of the placed subjects can tell it.
-_FEWEST_FOR_VOLUME = 0.2
 # Once the public volume is off by this factor, a subject who was fitted with it keeps only this weight.
 _WRONG_VOLUME, _WEIGHT_AT_WRONG_VOLUME = 1.3, 0.001
 _ADVICE = "trials.validate(data) shows the data steward why."
@@ -81,29 +79,27 @@ def combined(plan: Plan, parts: Iterable[Findings]) -> Findings:
 
 def of_corrections(plan: Plan, priors: Mapping[str, Prior], axes: list[Axis], bins: Floats, scale: float) -> Findings:
     """Read the histogram of clearance and volume, or of the effect."""
-    readings = dict(zip(priors, found := read(bins, axes, scale, plan.design.n_subjects), strict=False))
-    name = next(iter(priors))
+    found = read(bins, axes, scale, plan.design.n_subjects)
+    readings, first = dict(zip(priors, found, strict=False)), next(iter(priors))
     count = found[0].placed + max(bins.flat[-1], 0)
-    warnings = _unusable_warnings(f"the {name} correction", found[0].known, count, scale)
-    corrections = {}
-    if len(found) > 1 and (assumed := found[1].placed - found[1].known) > 0.05 * found[1].placed:
-        volume, prior = found[1], priors.get("volume")
-        if assumed > volume.known:
-            warnings.append(_volume_warning(released=prior is not None and _tells_volume(volume)))
-        if prior is not None and not _tells_volume(volume):
-            corrections["volume"] = Correction(float(np.clip(1, *prior.range)), prior.range, False)
-            del readings["volume"]
-        elif prior is not None and _is_wrong(_correction(prior, volume)):
-            discounted = [axes[0], axes[1]._replace(if_unknown=_WEIGHT_AT_WRONG_VOLUME)]
-            readings[name] = read(bins, discounted, scale, plan.design.n_subjects)[0]
-    corrections |= {name: _correction(priors[name], reading) for name, reading in readings.items()}
+    warnings = _unusable_warnings(f"the {first} correction", found[0].placed, count, scale)
+    warnings += [
+        _untold_warning(name, released=name in priors and _is_told(reading))
+        for name, reading in zip(("pk", "volume"), found, strict=False)
+        if reading.known < reading.placed / 2
+    ]
+    corrections = {name: _correction(priors[name], reading) for name, reading in readings.items()}
+    if "volume" in readings and _misleads(readings["volume"], corrections["volume"]):
+        discounted = [axes[0], axes[1]._replace(if_unknown=_WEIGHT_AT_WRONG_VOLUME)]
+        readings[first] = read(bins, discounted, scale, plan.design.n_subjects)[0]
+        corrections[first] = _correction(priors[first], readings[first])
     variability = {
         VARYING[name]: _cv((reading.spread * priors[name].span) ** 2 - shared_variance(name, plan.model.iiv))
         for name, reading in readings.items()
         # An effect's ratio mixes the variability of several parameters, and a pile at a boundary hides the spread.
         if name != "pd" and _tells_spread(reading) and not corrections[name].at_prior_boundary
     }
-    return Findings(count, {name: corrections[name] for name in priors}, variability, warnings=tuple(warnings))
+    return Findings(count, corrections, variability, warnings=tuple(warnings))
 
 
 def of_continuous(plan: Plan, name: str, axes: list[Axis], bins: Floats, scale: float) -> Findings:
@@ -145,36 +141,41 @@ def of_classic_sum(name: str, scaled_by: Prior | Covariate, total: float, count:
 
 
 def _correction(prior: Prior, found: Reading) -> Correction:
+    if not _is_told(found):
+        return Correction(float(np.clip(1, *prior.range)), prior.range, False)
     factor, low, high = prior.factor(np.array(found[:3])).tolist()
     # The interval must reach an end and also stay near it, or noise alone could explain the values.
     reaches = min(found.low, 1 - found.high) <= _BOUNDARY and min(found.high, 1 - found.low) <= _NEAR_BOUNDARY
     return Correction(factor, (low, high), reaches or min(found.mean, 1 - found.mean) <= _BOUNDARY)
 
 
-def _is_wrong(volume: Correction) -> bool:
-    low, high = volume.interval
-    return not low <= 1 <= high and abs(math.log(volume.factor)) > math.log(_WRONG_VOLUME)
+def _misleads(volume: Reading, correction: Correction) -> bool:
+    """Whether the public volume is clearly wrong, and more than a few subjects were fitted with it."""
+    low, high = correction.interval
+    is_wrong = not low <= 1 <= high and abs(math.log(correction.factor)) > math.log(_WRONG_VOLUME)
+    return is_wrong and volume.known < 0.95 * volume.placed
 
 
-def _tells_volume(volume: Reading) -> bool:
-    return volume.known > min(_FEWEST_FOR_VOLUME * volume.placed, _FEWEST_FOR_SPREAD + 0.05 * volume.placed)
+def _is_told(found: Reading) -> bool:
+    """A fifth of the subjects must tell it, or in a large study a twentieth and five more. Chance picks fewer."""
+    return found.known > min(found.placed / 5, found.placed / 20 + 5)
 
 
 def _tells_spread(found: Reading) -> bool:
-    return found.spread_doubt < _SPREAD_TOLD and found.known >= _FEWEST_FOR_SPREAD
+    return _is_told(found) and found.spread_doubt < _SPREAD_TOLD and found.known >= _FEWEST_FOR_SPREAD
 
 
 def _cv(log_variance: float) -> float:
     return math.sqrt(math.expm1(min(max(log_variance, 0), 4)))
 
 
-def _volume_warning(released: bool) -> str:
-    outcome = (
-        "The volume comes from the others."
-        if released
-        else "The volume stays at its public value, and the clearance may be right only if that is."
-    )
-    return f"Most subjects' samples cannot tell volume from clearance, as with troughs alone. {outcome}"
+def _untold_warning(name: str, released: bool) -> str:
+    quantity = QUANTITIES[name].lower()
+    outcome = f"The {quantity} rests on the few that can." if released else f"The {quantity} stays at its public value."
+    if name == "pk":
+        return f"Most subjects' samples cannot tell clearance from volume, as when sampling ends early. {outcome}"
+    caveat = "" if released else " The clearance may be right only if that value is."
+    return f"Most subjects' samples cannot tell volume from clearance, as with troughs alone. {outcome}{caveat}"
 
 
 def _unusable_warnings(what: str, known: float, count: float, scale: float) -> list[str]:

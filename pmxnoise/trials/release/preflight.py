@@ -205,7 +205,7 @@ def preflight(
     >>> from pmxnoise.trials import Prior
     >>> plan = preflight(Priors(pk=Prior((1 / 4, 4), source="example")), epsilon=1, n_subjects=12)
     >>> plan.outlook, round(plan.fold_errors["pk"], 1)
-    ('worthwhile', 1.3)
+    ('worthwhile', 1.2)
     >>> plan.d, round(plan.f, 3)
     (2, 0.167)
     """

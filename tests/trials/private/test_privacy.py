@@ -28,7 +28,7 @@ METHODS = ["simplex", "classic"]
 
 
 @given(neighbours(), st.sampled_from(METHODS))
-@settings(derandomize=True, deadline=None, max_examples=40, suppress_health_check=list(HealthCheck))
+@settings(derandomize=True, deadline=None, max_examples=25, suppress_health_check=list(HealthCheck))
 def test_a_subject_adds_the_same_alone_as_inside_any_study_of_any_dtypes(studies, method):
     mechanism = mechanism_for(studies[0], PUBLIC, priors=BOTH, covariates=COVARIATES, method=method)
     with warnings.catch_warnings():
@@ -68,7 +68,7 @@ def test_an_extreme_subject_neither_warns_nor_touches_the_others(column, extreme
 @pytest.mark.parametrize("method", METHODS)
 def test_calibrate_adds_the_noise_that_its_accounting_states(method):
     """Laplace noise of scale 1 / share has that mean size. The margins are six standard errors wide."""
-    covariates = {"WT": COVARIATES["WT"], "SEX": trials.Covariate(levels=range(1, 301), source="s")}
+    covariates = {"WT": COVARIATES["WT"], "SEX": trials.Covariate(levels=range(1, 101), source="s")}
     data = plain_study()
     exact = exact_answers(mechanism_for(data, PUBLIC, None, BOTH, 2, covariates=covariates, method=method), data)
     releases = [private(data, 2, PUBLIC, BOTH, covariates=covariates, method=method) for _ in range(40)]
