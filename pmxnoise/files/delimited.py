@@ -22,7 +22,7 @@ from pmxnoise.files.sheet import Sheet, side_by_side, tidy_sheet
 # The first wins a tie, so those that also occur inside cells come last.
 _SEPARATORS = "\t|;, "
 # On a line that does not fit the table: a comment (#1 is a code), a title in NONMEM's output, or a mere rule.
-_REMARK = r"^\s*(?:#+(?:[^#0-9]|$)|TABLE NO\.)|^\W*$"
+_REMARK = r"^\s*(?:#+(?:[^#0-9]|$)|TABLE NO\.)|^[[:punct:][:space:]]*$"
 _BLOCK_BYTES = 1 << 20
 _QUOTES = "Close it, or write the value in place of a ditto mark."
 

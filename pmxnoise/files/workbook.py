@@ -30,7 +30,7 @@ def read_workbook(data: bytes, ending: str, hints: Hints) -> Sheet:
     tables = [name for name, found in sheets.items() if found.height > 1 and found.width > 1] or names[:1]
     if len(tables) > 1:
         raise FileError(f"Several sheets hold a table: {checks.listing(tables)}. Choose one with sheet=.")
-    grid = np.array(sheets[tables[0]].to_python(skip_empty_area=False), object, ndmin=2)
+    grid = np.array(sheets[tables[0]].to_python(skip_empty_area=False, preserve_errors=True), object, ndmin=2)
     ranges = [] if ending == ".ods" else sheets[tables[0]].merged_cell_ranges
     spans = [(top, end, left) for (top, left), (end, _) in ranges if top < end and grid[top:, left:].size]
     for top, bottom, left in spans:
@@ -39,10 +39,15 @@ def read_workbook(data: bytes, ending: str, hints: Hints) -> Sheet:
     start = find_header(head, hints)
     lines, names = pd.Index(numbering or range(1, len(grid) + 1))[: len(grid)], column_names(head[start])
     body = grid[start + 1 :].T.tolist()
-    text = [pa.chunked_array([[cell if type(cell) is str else "0" for cell in cells]], pa.string()) for cells in body]
+    text = [pa.chunked_array([[*map(_text, cells)]], pa.string()) for cells in body]
     typed = {name: np.array([*map(_typed, cells)], object) for name, cells in zip(names, body, strict=True)}
     merged = {names[left]: lines[top] for top, _, left in spans if top > start and type(grid[top, left]) is float}
     return tidy_sheet(head[start], text, lines[start + 1 :], typed=typed, merged=merged)
+
+
+def _text(cell: Any) -> str:
+    """An error, such as #DIV/0!, is text as it is in a saved CSV file."""
+    return cell if type(cell) is str else str(getattr(cell, "value", "0"))
 
 
 def _typed(cell: Any) -> Any:
@@ -52,7 +57,7 @@ def _typed(cell: Any) -> Any:
     if isinstance(cell, date):
         moment = cell if isinstance(cell, datetime) else datetime(cell.year, cell.month, cell.day)
         return moment - datetime(1899, 12, 31) if (moment.year, moment.month) == (1900, 1) else moment
-    return None if type(cell) is str else cell
+    return None if type(cell) is str or hasattr(cell, "value") else cell
 
 
 def _without_gaps(data: bytes) -> tuple[bytes, list[int]]:

@@ -306,3 +306,17 @@ def test_a_header_alone_is_an_empty_table(saved):
     for read in (tables.read_table, trials.read_events):
         for text in ("ID,TIME,DV", "ID;TIME;DV\n"):
             assert read(saved(text)).to_dict("list") == {"ID": [], "TIME": [], "DV": []}
+
+
+def test_a_short_row_is_padded_in_any_script(saved):
+    assert tables.read_table(saved("firm,region,y\nA,N,1\n北,南\n----\nB,S,2\n")).firm.tolist() == ["A", "北", "B"]
+
+
+@pytest.mark.parametrize("separator", [",", " "])
+def test_blocks_of_a_long_file_join_up(saved, monkeypatch, separator):
+    monkeypatch.setattr("pmxnoise.files.delimited._BLOCK_BYTES", 40)
+    lines = ["firm,y", *(f"F{row},{row}.5" for row in range(50)), "# a remark", "G,1", '"H', 'I",2']
+    text = "\n".join(lines).replace(",", separator)
+    assert tables.read_table(saved(text)).y.tolist() == [row + 0.5 for row in range(50)] + [1, 2]
+    with pytest.raises(FileError, match="Line 53 has 3 fields"):
+        tables.read_table(saved("\n".join([*lines[:52], "G,1,2"]).replace(",", separator)))

@@ -76,7 +76,15 @@ def test_a_table_reads_the_same_however_it_is_saved(tmp_path, seed):
 
 # Each list is one way to write a column for three rows of a subject.
 COLUMNS = {
-    "ID": [["1"] * 3, ["1.0", "1.00", "1"], ["01"] * 3, ["1.10"] * 3, ["1.0000E+00"] * 3, ["Zoé"] * 3, ["#1"] * 3],
+    "ID": [
+        ["1"] * 3,
+        ["1.0", "1.00", "1"],
+        ["01"] * 3,
+        ["1.10"] * 3,
+        ["1.0000E+00"] * 3,
+        ["Zoé"] * 3,
+        ["#1", "#1", "#3"],
+    ],
     "TIME": [["0", "1.5", "24"], ["0", "1,5", "24"], ["08:00", "09:30", "20:00"], ["8", "9.500", "20"]],
     "DATE": [[""] * 3, ["03/04/2026"] * 2 + ["04/04/2026"], ["13/04/26"] * 2 + ["14/04/26"], ["2026-03-04"] * 3],
     "DV": [
@@ -85,6 +93,7 @@ COLUMNS = {
         ["NA", "1,5", "2,250"],
         ["", "1.234,5", "2.000"],
         ["0", "1.5", "BLQ"],
+        ["", "1.5\u00a0", "2\u00a0"],
     ],
     "SEX": [["1.00"] * 3, ["1,0"] * 3, ["01"] * 3, ["Fé"] * 3, ["NA"] * 3, ["1E5"] * 3, ["€1"] * 3],
 }
@@ -150,11 +159,13 @@ def test_one_more_subject_changes_no_other_cell_in_silence(tmp_path, seed):
             alone = meanings(read([], 0))
         except FileError:
             continue
-        assert len(alone["ID"]) == 3 or cells["ID"][0] == "#1"
+        assert len(alone["ID"]) == 3
         for _ in range(8):
             row = {name: rng.choice(ways)[1] for name, ways in COLUMNS.items()} if rng.random() < 0.3 else {}
             row = (
-                {name: ways[1] for name, ways in cells.items()} | row | {"ID": rng.choice(["2", "X", "02"]), "OLD": "0"}
+                {name: ways[1] for name, ways in cells.items()}
+                | row
+                | {"ID": rng.choice(["2", "3", "X", "02"]), "OLD": "0"}
             )
             row |= {name: rng.choice(ODD_CELLS) for name in rng.sample(list(COLUMNS), rng.randint(1, 2))}
             try:

@@ -140,3 +140,8 @@ def test_excel_clock_times_go_past_midnight(tmp_path):
             sheet.write_row(row, 0, [1, 1])
             sheet.write_number(row, 2, hours / 24, clock)
     assert trials.read_events(tmp_path / "a.xlsx").TIME.tolist() == [0, 2, 24, 26, 54]
+
+
+def test_a_spreadsheet_error_is_not_taken_for_an_empty_cell(workbook):
+    assert tables.read_table(workbook([["firm", "y"], ["A", 1.5], ["B", "#DIV/0!"]])).y.tolist() == ["1.5", "#DIV/0!"]
+    assert tables.read_table(workbook([["firm", "y"], ["A", 1.5], ["B", "#N/A"]])).y.isna().tolist() == [False, True]

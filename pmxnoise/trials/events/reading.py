@@ -1,7 +1,6 @@
 """Read an event table from a file. What a cell means never depends on another subject's rows."""
 
 import re
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -26,9 +25,10 @@ from pmxnoise.trials.events.rows import excluded
 _MEASURES = ("time", "dv", "amt", "rate", "duration", "addl", "ii", "ss", "evid", "mdv", "occasion")
 # The shapes in which programs write a whole number: 12, 12.0 and NONMEM's 1.2000E+01.
 _WHOLE = re.compile(r"-?(?:0|9{1,15})(?:[.,]09*)?|[09][.,][09]{4,}[Ee]\+[09]+")
-# What a letter saved as UTF-8 looks like in Windows-1252: a lead byte, then the bytes that continue it.
+# What a letter saved as UTF-8 looks like in Windows-1252: a lead byte, then the bytes that continue it, of which
+# a no-break space may have been trimmed.
 _CONTINUED = bytes(range(0x80, 0xC0)).decode("cp1252", errors="ignore")
-_GARBLED = f"[Â-ß][{_CONTINUED}]|[à-ô][{_CONTINUED}]{{2}}"
+_GARBLED = f"[Â-ß][{_CONTINUED}]|[à-ô][{_CONTINUED}]{{2}}|[ÂÃ]$"
 
 
 def read_events(
@@ -100,7 +100,7 @@ def _read_cells(
         given = {role: [name] for role, name in declared.items() if name in sheet.columns}
         return [name for role in roles for name in given.get(role) or candidates(role, sheet.columns)]
 
-    ids, measures, written = named("id"), named(*_MEASURES), [*text, *named("date")]
+    ids, measures = named("id"), named(*_MEASURES)
     sheet.refuse_merged_numbers(set(named("amt", "dv")) - set(text))
     sheet.keep &= ~_comments(sheet, ids, comments) & ~_totals(sheet, ids)
     for first in np.flatnonzero(sheet.keep[:10])[:1] if named("time") else ():
@@ -109,7 +109,7 @@ def _read_cells(
     marks = Marks(hints.decimal, sheet.separator, sheet.kept_lines())
 
     def convert(name: str, cells: Any) -> Any:
-        if name in written:
+        if name in text:
             values = as_written(cells)
         else:
             column = Shapes(cells, hints.decimal)
@@ -154,16 +154,17 @@ def _spelled(numbers: Any) -> Any:
 
 
 def _comments(sheet: Sheet, ids: list[str], comments: bool | None) -> Mask:
-    """Rows that start with #. Under ID, #7 may also be a subject's name, and is one if every row is like that."""
+    """Rows that start with #. Under ID, #7 may also be a subject's name, and is one if all subjects are like that."""
     name, cells = next(iter(sheet.columns.items()))
     marked: Mask = pc.starts_with(cells, "#").to_numpy() & sheet.keep
     if comments or not marked.any():
         return marked
     like_ids = marked & _matching(cells, r"#\S*\d\S*")
-    if comments is False or (name in ids and (like_ids == (sheet.keep & ~(marked & ~like_ids))).all()):
+    are_all = (marked == sheet.keep).all() and len(pc.unique(cells.filter(like_ids))) > 1
+    if comments is False or (name in ids and are_all):
         return marked & ~like_ids
-    unmarked_too = pc.is_in(pc.utf8_ltrim(cells, "#"), pc.unique(cells)).to_numpy()
-    if name in ids and (doubtful := like_ids & ~unmarked_too).any():
+    also_unmarked = pc.is_in(pc.utf8_ltrim(cells, "#"), pc.unique(cells)).to_numpy()
+    if name in ids and (doubtful := like_ids & ~also_unmarked).any():
         raise FileError(
             f"The # on line {sheet.lines[doubtful.argmax()]} could mark a row to leave out, or be part of an ID. "
             "Say which with comments=True or comments=False."
@@ -183,7 +184,7 @@ def _totals(sheet: Sheet, ids: list[str]) -> Mask:
 
 def _matching(cells: Any, pattern: str) -> Mask:
     found = [] if pc.all(pc.ascii_is_decimal(cells)).as_py() else pc.unique(cells).to_pylist()
-    found = list(filter(partial(re.fullmatch, pattern), found))
+    found = list(filter(re.compile(pattern).fullmatch, found))
     return pc.is_in(cells, pa.array(found, pa.string())).to_numpy() if found else np.zeros(len(cells), bool)
 
 
