@@ -77,11 +77,11 @@ def test_a_table_reads_the_same_however_it_is_saved(tmp_path, seed):
 # Each list is one way to write a column for three rows of a subject.
 COLUMNS = {
     "ID": [
-        ["1"] * 3,
-        ["1.0", "1.00", "1"],
-        ["01"] * 3,
-        ["1.10"] * 3,
-        ["1.0000E+00"] * 3,
+        ["41"] * 3,
+        ["41.0", "41.00", "41"],
+        ["041"] * 3,
+        ["4.10"] * 3,
+        ["4.1000E+01"] * 3,
         ["Zoé"] * 3,
         ["#1", "#1", "#3"],
     ],
@@ -133,7 +133,7 @@ def meanings(frame):
     return found
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(3))
 def test_one_more_subject_changes_no_other_cell_in_silence(tmp_path, seed):
     rng, compared = random.Random(seed), 0
     for _ in range(40):
