@@ -1,6 +1,7 @@
 """Run the course and store its outputs: python .ci/execute_notebooks.py [NOTEBOOK ...]"""
 
 import sys
+import tempfile
 from pathlib import Path
 
 import nbformat
@@ -8,7 +9,10 @@ from nbclient import NotebookClient
 
 for path in sys.argv[1:] or sorted(Path(__file__).parent.parent.glob("notebooks/*.ipynb")):
     notebook = nbformat.read(path, as_version=4)
-    NotebookClient(notebook, record_timing=False, store_widget_state=False).execute()
+    # Some notebooks write files, which must not land beside them.
+    with tempfile.TemporaryDirectory() as folder:
+        resources = {"metadata": {"path": folder}}
+        NotebookClient(notebook, record_timing=False, store_widget_state=False, resources=resources).execute()
     notebook.metadata.language_info = {"name": "python"}
     for cell in notebook.cells:
         for output in cell.get("outputs", []):

@@ -16,8 +16,9 @@ from typing import Any
 import pandas as pd
 from IPython.display import display
 
-from pmxnoise.display import Card, Notice, Table, card_of, counted, digits
-from pmxnoise.errors import PmxnoiseError, PmxnoiseWarning
+from pmxnoise.display import Card, Notice, Shown, Table, card_of, counted, digits
+from pmxnoise.display.words import unmarked
+from pmxnoise.errors import PmxnoiseError, PmxnoiseWarning, ReleaseWarning
 from pmxnoise.privacy.backend import backend_status
 from pmxnoise.privacy.tally import TALLY
 
@@ -28,16 +29,31 @@ _MOST_LINES = 3
 
 @dataclass
 class _Hooks:
-    """What was in place before the extension, and the two handlers that stand in front of it."""
+    """What was in place before the extension, and the handlers that stand in front of it."""
 
     shell: Any
     showwarning: Any
     exceptions: tuple[type[BaseException], ...]
     handler: Any
+    # A release's warnings wait here while a cell runs, since the cell may end by showing the release.
+    held: list[str] | None = None
+
+    def before_cell(self, info: Any) -> None:
+        self.held = self.held or []
+
+    def after_cell(self, outcome: Any) -> None:
+        held, self.held = self.held or [], None
+        result = getattr(outcome, "result", None)
+        notices = card_of(result).notices if held and isinstance(result, Shown) else []
+        for text in held:
+            if text not in [unmarked(notice.text) for notice in notices]:
+                _show_warning(text)
 
     def warning(self, message: Any, category: type[Warning], *where: Any, **more: Any) -> None:
-        if issubclass(category, PmxnoiseWarning):
-            display(Card("", notices=[Notice(str(message))]))  # type: ignore[no-untyped-call]
+        if issubclass(category, ReleaseWarning) and self.held is not None:
+            self.held.append(str(message))
+        elif issubclass(category, PmxnoiseWarning):
+            _show_warning(str(message))
         else:
             self.showwarning(message, category, *where, **more)
 
@@ -63,6 +79,8 @@ def load(shell: Any) -> None:
     hooks = _Hooks(shell, warnings.showwarning, shell.custom_exceptions, shell.CustomTB)
     warnings.showwarning = hooks.warning
     shell.set_custom_exc((PmxnoiseError, TypeError, *hooks.exceptions), hooks.error)
+    shell.events.register("pre_run_cell", hooks.before_cell)
+    shell.events.register("post_run_cell", hooks.after_cell)
     shell.register_magic_function(status, "line", "pmxnoise")
     _active.append(hooks)
 
@@ -70,6 +88,9 @@ def load(shell: Any) -> None:
 def unload(shell: Any) -> None:
     for hooks in [hooks for hooks in reversed(_active) if hooks.shell is shell]:
         _active.remove(hooks)
+        hooks.after_cell(None)
+        shell.events.unregister("pre_run_cell", hooks.before_cell)
+        shell.events.unregister("post_run_cell", hooks.after_cell)
         warnings.showwarning = hooks.showwarning
         shell.custom_exceptions, shell.CustomTB = hooks.exceptions, hooks.handler
     shell.magics_manager.magics["line"].pop("pmxnoise", None)
@@ -91,6 +112,10 @@ def status(line: str = "") -> Card:
         tables=[Table("By study", pd.DataFrame(rows, columns=["Study", "Fits", "ε spent"]))] if rows else [],
         footnote="A restart forgets this tally. A trials.Ledger does not.",
     )
+
+
+def _show_warning(text: str) -> None:
+    display(Card("", notices=[Notice(text)]))  # type: ignore[no-untyped-call]
 
 
 def _short_form(shell: Any, error: BaseException, message: str) -> list[str]:

@@ -1,5 +1,6 @@
 import pytest
 from jupyter_client.manager import start_new_kernel
+from support import ROOT
 
 OVERSHOOT = "_ = tables.Params().commit_diff().commit_dominance(0.01, 12)"
 
@@ -72,6 +73,17 @@ def test_only_the_packages_warnings_become_notices(run):
     shown = run(OVERSHOOT)[1]
     assert "above its ceiling" in shown["display_data"]["data"]["text/html"] and "stream" not in shown
     assert "UserWarning: mine" in run("warnings.warn('mine')")[1]["stream"]["text"]
+
+
+def test_a_releases_warning_is_said_once(run):
+    run(f"%load_ext pmxnoise\nimport sys; sys.path.append({str(ROOT / 'tests')!r})\nfrom support import *")
+    run("from pmxnoise import datasets; trials.enable_dp_engines()")
+    run("warnings.simplefilter('ignore', RepeatedFitWarning)")
+    fit = "release = trials.calibrate(datasets.theophylline(), model(), design(), PRIORS, 50)\n"
+    assert {"display_data", "execute_result"} & set(run(fit + "release")[1]) == {"execute_result"}
+    for ending in ("", "release;", "release.model", "1 / 0"):
+        assert "pmx-warning" in run(fit + ending)[1]["display_data"]["data"]["text/html"]
+    run("from pmxnoise.privacy.tally import TALLY; TALLY.clear()")
 
 
 def test_it_reloads_and_unloads_cleanly(run):

@@ -108,6 +108,11 @@ def noisy(text: str) -> str:
     return f"{NOISY_START}{text}{NOISY_END}"
 
 
+def unmarked(text: str) -> str:
+    """Text without the marks of `noisy`."""
+    return text.replace(NOISY_START, "").replace(NOISY_END, "")
+
+
 def legible(text: str) -> str:
     """Text without the characters that HTML, SVG or a terminal would choke on or obey."""
     return _UNPRINTABLE.sub("\ufffd", _BREAKS.sub(" ", text))
