@@ -1,10 +1,8 @@
 """Read a column's cells as numbers or as codes, each cell on its own and whatever the column's dtype."""
 
 import unicodedata
-from collections.abc import Callable, Mapping
-from concurrent.futures import ThreadPoolExecutor
 from decimal import Decimal
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,8 +12,6 @@ import pyarrow.compute as pc
 from pmxnoise import checks
 from pmxnoise.errors import InputError
 from pmxnoise.numerics import Floats, Ints
-
-T = TypeVar("T")
 
 NUMBER = r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?"
 _NUMBERS = (int, float, Decimal, np.integer, np.floating)
@@ -115,14 +111,6 @@ def factorized(values: Any) -> tuple[Ints, Any]:
         return numbering.take(np.asarray(values)), np.flatnonzero(present)
     index, distinct = pd.factorize(values)
     return index, distinct
-
-
-def each_column(work: Callable[[str, pd.Series], T], columns: Mapping[str, pd.Series]) -> dict[str, T]:
-    """Long columns are worked on side by side, since Arrow's text routines leave the interpreter free."""
-    if max(map(len, columns.values()), default=0) < 20_000:
-        return {name: work(name, cells) for name, cells in columns.items()}
-    with ThreadPoolExecutor(4) as pool:
-        return dict(zip(columns, pool.map(work, columns, columns.values()), strict=True))
 
 
 def label_key(label: Any) -> str:

@@ -165,7 +165,14 @@ def neighbours(draw, n_subjects=3):
         stranger["ID"] = stranger.ID.astype(object)
     place = draw(st.integers(0, len(study)))
     columns = {name: joined(study[name][:place], stranger[name], study[name][place:]) for name in study}
-    return study, stranger, pd.DataFrame(columns)
+    return Neighbours((study, stranger, pd.DataFrame(columns)))
+
+
+class Neighbours(tuple):
+    def _repr_pretty_(self, printer, cycle):
+        """Hypothesis prints a failing example, and pandas cannot print some of these cells."""
+        study, stranger, _ = self
+        printer.text(str({name: (study[name].dtype, [type(cell) for cell in stranger[name]]) for name in study}))
 
 
 def joined(*parts):

@@ -62,6 +62,11 @@ class Column:
         """Whether a cell holds anything but zero or a word for no."""
         return np.asarray(self.present & (self.numbers != 0) & ~self.words(lambda word: word in _NO, False))
 
+    @property
+    def text(self) -> list[str]:
+        """Each cell's spelling."""
+        return list(self._spellings.text.take(self._index % len(self._spellings.text)).to_pylist())
+
     def words(self, meaning: Callable[[str], Any], otherwise: Any) -> Any:
         """The meaning of each cell that is neither a number nor missing, from its spelling in lower case."""
         default = np.asarray(otherwise)

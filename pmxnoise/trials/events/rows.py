@@ -203,7 +203,8 @@ def _amounts(cells: Cells) -> tuple[Floats, Mask]:
 def _doses_of_other_analytes(people: People, endpoint: Ints, dose_row: Mask, also_sampled: Mask, cells: Cells) -> Mask:
     """Where a subject has doses under the concentration's label, those under another analyte's name are not its."""
     is_named = (endpoint == OTHER) & (cells["dvid"].numbers != 0) & ~also_sampled
-    return is_named & people.any(dose_row & ~also_sampled & (endpoint == PK)) & (cells.roles.dvid != cells.roles.cmt)
+    has_its_own = people.any(dose_row & ~also_sampled & (endpoint == PK))
+    return np.asarray(is_named & has_its_own & (cells.roles.dvid != cells.roles.cmt))
 
 
 def _rates(cells: Cells, dosing: Dosing, amount: Floats, rate: Floats, duration: Floats) -> tuple[Floats, Mask]:

@@ -23,7 +23,7 @@ class Twins:
     def __init__(self, cells: Cells, records: Records, rows: Ints, period: Ints) -> None:
         self._cells, self._records = cells, records
         is_dose = records.is_dose[rows]
-        doses_before = np.cumsum(is_dose | records.is_reset[rows]) - is_dose
+        doses_before: Ints = np.cumsum(is_dose | records.is_reset[rows]) - is_dose
         wanted = ((records.is_measured | records.censored) & (records.endpoint == PK))[rows]
         samples = rows[wanted]
         starts = run_starts(period[wanted], records.time[samples], doses_before[wanted])

@@ -60,7 +60,7 @@ class Fitted:
     @cached_property
     def distance(self) -> float:
         """The larger of the study's two log factors."""
-        return max(abs(np.nan_to_num(_mean(self.curve[name]))) for name in ("pk", "volume"))
+        return float(np.nan_to_num(np.abs([_mean(self.curve[name]) for name in ("pk", "volume")])).max())
 
     def misfit(self, rows: Mask) -> float:
         """The median distance, in logs, of these rows' values from their subject's own curve."""
@@ -179,7 +179,7 @@ def _volume(fitted: Fitted, prior: Prior | None, factor: float) -> Iterator[Find
 
 
 def _positive(records: Records) -> Mask:
-    return records.is_measured & (records.endpoint == PK) & (records.value > 0)
+    return np.asarray(records.is_measured & (records.endpoint == PK) & (records.value > 0))
 
 
 def _looks_logged(fitted: Fitted) -> bool:

@@ -50,10 +50,10 @@ def labels_on(column: Column, rows: Mask) -> list[object]:
     """The distinct labels on these rows, as a user would type them."""
     places = np.flatnonzero(rows & column.present)
     first = np.sort(places[np.unique(column.labels[places], return_index=True)[1]])
-    words = column.cells.iloc[first].tolist()
+    examples = Column(column.cells.iloc[first])
     return [
-        word if isinstance(word, str) or np.isnan(number) else int(number) if number.is_integer() else number
-        for word, number in zip(words, column.numbers[first].tolist(), strict=True)
+        word if np.isnan(number) or word.isalpha() else int(number) if number.is_integer() else number
+        for word, number in zip(examples.text, examples.numbers.tolist(), strict=True)
     ]
 
 
@@ -107,7 +107,11 @@ class Validation(Shown):
             )
             for status, message, rows in self.checks[["status", "message", "rows"]].to_numpy()
         ]
-        examples = Table("Example rows", self.examples, headings={"row": "Row"}, verbatim=True)
+        # An object column may hold what nothing can print, so it is shown as it was read.
+        shown = self.examples.copy()
+        for place in np.flatnonzero(shown.dtypes == np.dtype(object)):
+            shown.isetitem(place, Column(shown.iloc[:, place]).text)
+        examples = Table("Example rows", shown, headings={"row": "Row"}, verbatim=True)
         layout = Card(
             "A layout for synthetic studies, to review and paste",
             "This was read from the study, and becomes public when you pass it to calibrate as layout=. Keep only "

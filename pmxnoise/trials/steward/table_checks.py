@@ -80,7 +80,7 @@ def identities(cells: Cells, events: Events) -> Iterator[Finding]:
     records, ids = events.records, cells["id"]
     subject = records.subject
     if (nobody := (subject < 0) & ~excluded(cells.data)).any():
-        nobody[nobody] = cells.data[nobody].notna().any(axis=1).to_numpy()
+        nobody[nobody] = np.logical_or.reduce([Column(column).present for _, column in cells.data[nobody].items()])
         yield from about_rows("missing IDs", "problem", nobody, "no ID, so they are left out.")
     if ids.cells.dtype.kind == "f":
         rounded = np.abs(ids.numbers) >= _EXACT_FLOATS.get(getattr(ids.cells.dtype, "itemsize", 8), 2**53)

@@ -87,7 +87,7 @@ def validate(
         make_plan(data, model, design, priors, roles=roles, covariates=declared, method=method, layout=layout)
 
     cells, records = Cells(data, resolved), events.records
-    fitted = model and model_checks.Fitted(model.subjects(data, events), model, priors, chosen, least)
+    fitted = model_checks.Fitted(model.subjects(data, events), model, priors, chosen, least) if model else None
     findings = [
         *table_checks.faults(cells, records),
         *model_checks.usable_subjects(records, least, fitted),

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
-from events_support import CELLS, FORMS, ODD_CELLS, joined, neighbours, objects, plain_study, stories
+from events_support import CELLS, FORMS, ODD_CELLS, Unprintable, joined, neighbours, objects, plain_study, stories
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -86,6 +86,11 @@ def test_every_dtype_tells_the_same_story(name):
 def test_each_subject_reads_the_same_alone_as_in_any_study(studies, route):
     study, stranger, larger = studies
     assert stories(larger, route) == sorted(stories(study, route) + stories(stranger, route))
+
+
+def test_a_failing_cell_is_spelled_alone():
+    text = Column(objects([1.0, Unprintable(), " a ", None, 10**5000])).text
+    assert text == ["1", "\N{REPLACEMENT CHARACTER}", "a", "", "1" + "0" * 5000]
 
 
 def test_long_ids_stay_apart_beside_a_missing_one():
