@@ -41,7 +41,8 @@ def read_delimited(data: bytes, hints: Hints) -> Sheet:
         cuts.append(data.find(b"\n", cuts[-1] + _BLOCK_BYTES) + 1 or len(data))
     body = _Body(data, separator, len(header))
     blocks = side_by_side(lambda span: body.block(*span), pairwise(cuts), is_long=len(cuts) > 2)
-    blocks = blocks if all(blocks) else [body.quoted(cuts[0])]
+    if [] in blocks:
+        blocks[blocks.index([]) :] = [body.quoted(cuts[blocks.index([])])]
     columns = [pa.chunked_array(chunks) for chunks in zip(*blocks, strict=True)]
     return tidy_sheet(header, columns, pd.RangeIndex(above + 1, above + 1 + len(columns[0])), separator=separator)
 

@@ -51,21 +51,27 @@ class Sheet:
                 "Unmerge it, or name a column of codes with text=."
             )
 
-    def frame(self, convert: Callable[[str, Any], Any]) -> pd.DataFrame:
+    def frame(self, convert: Callable[[str, Any], Any], text: Collection[str]) -> pd.DataFrame:
         """Use up the columns, for a frame indexed by line. A typed cell stays, but a number among text is spelled."""
         kept = None if self.keep.all() else pa.array(self.keep)
 
         def finished(name: str) -> Any:
             cells = self.columns.pop(name)
-            cells = convert(name, cells if kept is None else cells.filter(kept))
+            cells = cells if kept is None else cells.filter(kept)
+            cells = as_written(cells) if name in text else convert(name, cells)
             is_text = cells.type == pa.string()
+            if is_text and name not in text and (ditto := pc.index(cells, '"').as_py()) >= 0:
+                raise FileError(
+                    f"Line {self.kept_lines()[ditto]} of column {name!r} has a ditto mark. Write the value in its "
+                    "place, or keep the mark with text=."
+                )
             values = pd.array(cells, dtype="str") if is_text else np.require(cells.to_numpy(), requirements="W")
             if name not in self.typed:
                 return values
             pairs = zip(self.typed[name][self.keep], cells.to_pylist(), strict=True)
             both = [
-                text if own is None else spelled(own) if is_text and type(own) in (int, float) else own
-                for own, text in pairs
+                read if own is None else spelled(own) if is_text and type(own) in (int, float) else own
+                for own, read in pairs
             ]
             return pd.Series(both).array if both.count(None) < len(both) else values
 

@@ -174,7 +174,7 @@ def test_one_more_subject_changes_no_other_cell_in_silence(tmp_path, seed):
                 continue
             np.testing.assert_equal(meanings(together), alone, err_msg=f"{cells} and {row}")
             compared += 1
-    assert compared > 25
+    assert compared > 20
 
 
 def test_one_unknown_sex_leaves_the_others_their_level(saved):

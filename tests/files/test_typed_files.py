@@ -145,3 +145,11 @@ def test_excel_clock_times_go_past_midnight(tmp_path):
 def test_a_spreadsheet_error_is_not_taken_for_an_empty_cell(workbook):
     assert tables.read_table(workbook([["firm", "y"], ["A", 1.5], ["B", "#DIV/0!"]])).y.tolist() == ["1.5", "#DIV/0!"]
     assert tables.read_table(workbook([["firm", "y"], ["A", 1.5], ["B", "#N/A"]])).y.isna().tolist() == [False, True]
+
+
+def test_a_ditto_mark_is_no_label(workbook):
+    path = workbook([["ID", "TIME", "DV"], [1, 0, 1], ['"', 1, 1]])
+    for read in (tables.read_table, trials.read_events):
+        with pytest.raises(FileError, match="Line 3 of column 'ID' has a ditto mark"):
+            read(path)
+        assert read(path, text=["ID"]).ID.tolist() == ["1", '"']

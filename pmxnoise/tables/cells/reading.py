@@ -76,7 +76,7 @@ def _read_cells(sheet: Sheet, codes: list[str], decimal: str | None) -> pd.DataF
     with_commas: dict[str, Any] = {}
 
     def convert(name: str, cells: Any) -> Any:
-        if name in codes or _starts_with_words(cells):
+        if _starts_with_words(cells):
             return as_written(cells)
         column = Shapes(cells, decimal)
         is_typed_text = name in sheet.typed and decimal is None and all(cell is None for cell in sheet.typed[name])
@@ -88,7 +88,7 @@ def _read_cells(sheet: Sheet, codes: list[str], decimal: str | None) -> pd.DataF
         # A few words among amounts are for `tabulate` to point out. The amounts must not look like words too.
         return pc.coalesce(numbers.cast("string"), as_written(cells)) if column.rest else numbers
 
-    frame = sheet.frame(convert)
+    frame = sheet.frame(convert, codes)
     marks.confirm()
     # Among commas, and beside decimal points, "10,11" is a list.
     for name in with_commas.keys() - marks.decimal_in["."] if marks.decimal_in["."] else ():

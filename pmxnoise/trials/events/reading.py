@@ -14,7 +14,7 @@ from pmxnoise.errors import FileError
 from pmxnoise.files.header import Hints, plain
 from pmxnoise.files.numbers import CODE, Marks, Shapes
 from pmxnoise.files.reading import open_table
-from pmxnoise.files.sheet import Sheet, as_written
+from pmxnoise.files.sheet import Sheet
 from pmxnoise.numerics import Mask
 from pmxnoise.saving import Location
 from pmxnoise.trials.events.clock import with_hours
@@ -109,16 +109,12 @@ def _read_cells(
     marks = Marks(hints.decimal, sheet.separator, sheet.kept_lines())
 
     def convert(name: str, cells: Any) -> Any:
-        if name in text:
-            values = as_written(cells)
-        else:
-            column = Shapes(cells, hints.decimal)
-            values = _subjects(name, column, marks) if name in ids else _values(name, column, marks, name in measures)
-        if values.type == pa.string() and sheet.separator and hints.encoding is None:
-            _refuse_two_encodings(name, values)
-        return values
+        column = Shapes(cells, hints.decimal)
+        return _subjects(name, column, marks) if name in ids else _values(name, column, marks, name in measures)
 
-    frame = sheet.frame(convert)
+    frame = sheet.frame(convert, text)
+    if sheet.separator and hints.encoding is None:
+        _refuse_two_encodings(frame)
     marks.confirm()
     return frame
 
@@ -188,13 +184,13 @@ def _matching(cells: Any, pattern: str) -> Mask:
     return pc.is_in(cells, pa.array(found, pa.string())).to_numpy() if found else np.zeros(len(cells), bool)
 
 
-def _refuse_two_encodings(name: str, labels: Any) -> None:
+def _refuse_two_encodings(frame: pd.DataFrame) -> None:
     """One row in Windows-1252 would make the whole file that, and so change the labels of everyone in UTF-8."""
-    if (
-        not pc.all(pc.string_is_ascii(labels), min_count=0).as_py()
-        and pc.any(pc.match_substring_regex(labels, _GARBLED)).as_py()
-    ):
-        raise FileError(
-            f"The column {name!r} seems to hold UTF-8 in a file that is not UTF-8 throughout. Save the file in one "
-            'encoding, or name it with encoding=, such as "cp1252".'
-        )
+    for name in frame.columns[frame.dtypes == "str"]:
+        labels = pa.array(frame[name])
+        is_ascii = pc.all(pc.string_is_ascii(labels), min_count=0).as_py()
+        if not is_ascii and pc.any(pc.match_substring_regex(pc.unique(labels), _GARBLED)).as_py():
+            raise FileError(
+                f"The column {name!r} seems to hold UTF-8 in a file that is not UTF-8 throughout. Save the file in "
+                'one encoding, or name it with encoding=, such as "cp1252".'
+            )
