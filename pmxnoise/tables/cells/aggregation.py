@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from pmxnoise.numerics import Floats, Ints, Mask
-from pmxnoise.tables.cells.contributions import Contributions, sums_by
+from pmxnoise.tables.cells.contributions import Contributions, Pairing, sums_by
 
 NOBODY = -1
 
@@ -54,8 +54,9 @@ class Variable:
         return sums
 
 
-def summed(contributions: Contributions, amounts: Floats, reported: Mask, advance: Callable[[float], Any]) -> Variable:
-    """Sum one variable into every cell. `advance` is told of the progress, which adds up to 1."""
+def summed(pairing: Pairing, values: Floats, advance: Callable[[float], Any]) -> Variable:
+    """Sum the records' values into every cell. `advance` is told of the progress, which adds up to 1."""
+    contributions, amounts, reported = pairing.contributions, pairing.amounts(values), pairing.reported(values)
     layout = contributions.layout
     total, gross = np.zeros((2, layout.n_finest))
     # Two units with an odd and an even number are surely two, so the lesser of their stakes is at most the cell's x2.

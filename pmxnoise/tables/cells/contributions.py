@@ -48,15 +48,15 @@ class Contributions:
         firsts = order[starts]
         return Stakes(rows[order], np.cumsum(starts) - 1, unit[firsts], cell[firsts])
 
-    def rows_within(self, chosen: Mask) -> Iterator[tuple[Level, Ints]]:
-        """For each published level that has a chosen cell, the contributions to its chosen cells."""
+    def rows_within(self, chosen: Mask, among: Mask) -> Iterator[tuple[Level, Ints]]:
+        """For each published level that has a chosen cell, those `among` the contributions that go to one."""
         if not chosen.any():
             return
-        rows = np.flatnonzero(self.layout.finest_within(chosen)[self.finest])
+        rows = np.flatnonzero(self.layout.finest_within(chosen)[self.finest] & among)
         finest, everywhere = self.finest[rows], np.arange(self.layout.n_finest)
         for level in self.layout.published:
             if (wanted := chosen[level.cells]).any():
-                yield level, rows[wanted[level.cell_of(everywhere)][finest]]
+                yield level, rows.compress(wanted[level.cell_of(everywhere)].take(finest))
 
     def batches(self) -> list[slice]:
         """Short stretches of the contributions that split no unit."""

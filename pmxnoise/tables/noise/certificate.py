@@ -7,16 +7,16 @@ faces has a variance between that of the lasting part and that of the whole.
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import ndtr
 
-from pmxnoise.numerics import Floats, Ints, Mask
+from pmxnoise.numerics import Floats, Ints
 from pmxnoise.tables.cells.aggregation import Variable
-from pmxnoise.tables.cells.contributions import Stakes, sums_by
+from pmxnoise.tables.cells.contributions import sums_by
 from pmxnoise.tables.noise.rounding import rounding_error
 from pmxnoise.tables.policy.params import Params
 from pmxnoise.tables.policy.risk import normal_between
@@ -89,6 +89,13 @@ class Spread:
         clipped = Clipped.joined([self.clipped, other.clipped])
         return Spread(self.whole + other.whole, self.least + other.least, clipped)
 
+    def take(self, cells: Ints) -> Spread:
+        """Only these cells, given in ascending order."""
+        cell, limit, variance = self.clipped
+        kept = np.isin(cell, cells, kind="table")
+        clipped = Clipped(np.searchsorted(cells, cell[kept]), limit[kept], variance[kept])
+        return Spread(self.whole[cells], self.least[cells], clipped)
+
     def direct_risk(self, window: Window) -> Floats:
         """The risk of reading the cell as it is published."""
         return self._risk(window, np.sqrt(self.whole))
@@ -110,32 +117,6 @@ class Spread:
         hits = normal_between(low - limit, high - limit, others) + normal_between(low + limit, high + limit, others)
         at_the_clip = sums_by(cell, ndtr(-limit / np.sqrt(variance)) * hits, len(sd))
         return np.asarray(np.minimum(normal_between(*window, sd) + at_the_clip, 1))
-
-
-@dataclass(frozen=True)
-class Members:
-    """Some cells of one level, and all the stakes in them. A stake's `cell` counts among these cells."""
-
-    cells: Ints
-    stakes: Stakes
-
-    @classmethod
-    def of(cls, variable: Variable, chosen: Mask) -> Iterator[Members]:
-        for level, rows in variable.contributions.rows_within(chosen):
-            stakes, wanted = variable.contributions.stakes(level, rows), chosen[level.cells]
-            place = np.cumsum(wanted) - 1
-            yield cls(level.start + np.flatnonzero(wanted), stakes._replace(cell=place[stakes.cell]))
-
-    def only(self, kept: Mask) -> Members:
-        """The same cells with only some of their stakes."""
-        rows, of_row, unit, cell = self.stakes
-        row_kept, place = kept[of_row], np.cumsum(kept) - 1
-        return Members(self.cells, Stakes(rows[row_kept], place[of_row[row_kept]], unit[kept], cell[kept]))
-
-    def spread(self, variable: Variable, scales: Floats, params: Params) -> Spread:
-        """`scales` has an entry for each of the stakes' rows."""
-        sizes, beta = np.abs(variable.amounts[self.stakes.rows]), max(params.beta_dominance, params.beta_prule)
-        return Spread.of(self.stakes.of_row, self.stakes.cell, len(self.cells), sizes, scales, beta)
 
 
 def rules(params: Params) -> dict[str, tuple[float, float]]:

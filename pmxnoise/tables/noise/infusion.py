@@ -10,9 +10,10 @@ import numpy as np
 from pmxnoise.numerics import Floats, Mask
 from pmxnoise.tables.cells.aggregation import Variable
 from pmxnoise.tables.cells.contributions import sums_by
-from pmxnoise.tables.noise.certificate import CLIP, LASTING, OWN, Clipped, Members, Spread
+from pmxnoise.tables.noise.certificate import CLIP, LASTING, OWN, Spread
+from pmxnoise.tables.noise.exposure import Exposure
 from pmxnoise.tables.noise.rounding import DIGITS, additive
-from pmxnoise.tables.noise.scales import ceilings, cells_over, certified_scales
+from pmxnoise.tables.noise.scales import certified_scales
 from pmxnoise.tables.noise.units import Units, as_hashed
 from pmxnoise.tables.policy.params import Params
 
@@ -23,18 +24,19 @@ class Infusion:
 
     variable: Variable
     units: Units
-    params: Params
+    exposure: Exposure
     scales: Floats
+    uncertified: Mask
     finest: Floats
 
     @classmethod
     def of(cls, variable: Variable, units: Units, indicator: str, params: Params) -> Infusion:
-        params, contributions = as_hashed(params), variable.contributions
-        scales, finest = certified_scales(variable, params), np.zeros(contributions.layout.n_finest)
+        contributions, exposure = variable.contributions, Exposure(variable, as_hashed(params))
+        (scales, over), finest = certified_scales(exposure), np.zeros(contributions.layout.n_finest)
         for batch, own in units.own(variable, indicator, params):
             draw = np.sqrt(LASTING) * units.lasting[contributions.unit[batch]] + np.sqrt(OWN) * own
             np.add.at(finest, contributions.finest[batch], _moved(variable.amounts[batch], scales[batch], draw))
-        return cls(variable, units, params, scales, finest)
+        return cls(variable, units, exposure, scales, over, finest)
 
     def published(self, digits: int | None = DIGITS) -> Floats:
         """Each cell's value; NaN where no record has one."""
@@ -51,35 +53,26 @@ class Infusion:
     @cached_property
     def over(self) -> dict[str, Mask]:
         """The certificate: for each scenario, the cells in which the best attack exceeds the ceiling."""
+        ceilings = self.exposure.ceilings(DIGITS)
+        if not self.uncertified.any():
+            return dict.fromkeys(ceilings, self.uncertified)
         return {
-            scenario: cells_over(self.variable, self.scales, self.params, [ceiling], Spread.best_risk)
-            for scenario, ceiling in ceilings(self.variable, self.params, DIGITS).items()
+            name: self.exposure.cells_over(self.scales, [each], Spread.best_risk) for name, each in ceilings.items()
         }
 
     def over_when_rounded(self, digits: int) -> Mask:
         """The certified cells that coarser rounding could take over a ceiling."""
-        limits = list(ceilings(self.variable, self.params, digits).values())
-        over = cells_over(self.variable, self.scales, self.params, limits, Spread.direct_risk)
-        return over & ~self.over["I"] & ~self.over["II"]
+        ceilings = list(self.exposure.ceilings(digits).values())
+        return self.exposure.cells_over(self.scales, ceilings, Spread.direct_risk) & ~self.uncertified
 
     def fingerprints(self) -> tuple[str, str]:
         """Keyed fingerprints of the data, and of the cells that it is cut into."""
         return self.units.data_fingerprint(self.variable), self.units.cells_fingerprint(self.variable)
 
-    def spread(self, chosen: Mask) -> Spread:
-        """The noise of the chosen cells. The others have none here."""
-        whole, least = np.zeros((2, len(chosen)))
-        clipped = [Clipped(np.zeros(0, np.int64), np.zeros(0), np.zeros(0))]
-        for members in Members.of(self.variable, chosen):
-            spread = members.spread(self.variable, self.scales[members.stakes.rows], self.params)
-            whole[members.cells], least[members.cells] = spread.whole, spread.least
-            clipped.append(spread.clipped._replace(cell=members.cells[spread.clipped.cell]))
-        return Spread(whole, least, Clipped.joined(clipped))
-
     @cached_property
     def everywhere(self) -> Spread:
         """The noise of every published cell."""
-        return self.spread(self.variable.gross > 0)
+        return self.exposure.spread(self.scales, self.variable.gross > 0)
 
     def expected_loss(self) -> Floats:
         """Each cell's mean absolute noise, as a share of the sum of absolute contributions."""

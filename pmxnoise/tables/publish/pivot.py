@@ -16,7 +16,6 @@ from pmxnoise.tables.cells.dimensions import MARGIN, Dimensions, columns_of, com
 from pmxnoise.tables.cells.layout import MAX_CELLS, Layout
 from pmxnoise.tables.noise.certificate import rules
 from pmxnoise.tables.noise.infusion import Infusion
-from pmxnoise.tables.noise.scales import largest_sd
 from pmxnoise.tables.policy.params import Params
 from pmxnoise.tables.policy.risk import normal_between
 
@@ -65,7 +64,7 @@ class Pivot(Shown):
 
     @cached_property
     def far_off(self) -> float:
-        return far_off(self._infusion.params)
+        return far_off(self._infusion.exposure.params)
 
     @cached_property
     def data(self) -> pd.DataFrame:
@@ -101,8 +100,8 @@ class Pivot(Shown):
         infusion, variable = self._infusion, self._infusion.variable
         threshold = self.far_off * np.maximum(np.abs(variable.total), np.abs(variable.x1))
         possible = np.zeros(len(threshold), bool)
-        possible[cells] = (largest_sd(variable, infusion.scales) > threshold)[cells]
-        return np.asarray(np.sqrt(infusion.spread(possible).whole[cells]) > threshold[cells])
+        possible[cells] = (infusion.exposure.largest_sd(infusion.scales) > threshold)[cells]
+        return np.asarray(np.sqrt(infusion.exposure.spread(infusion.scales, possible).whole[cells]) > threshold[cells])
 
     def _card(self) -> Card:
         rows, columns = self._axes

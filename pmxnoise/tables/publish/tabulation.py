@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -27,6 +27,8 @@ from pmxnoise.tables.noise.secret import checked_secret
 from pmxnoise.tables.noise.units import KEY_MODULUS, Units
 from pmxnoise.tables.policy.params import Params
 from pmxnoise.tables.publish.additive import AdditiveTable
+
+T = TypeVar("T")
 
 MAX_RECORDS = 100_000_000
 _QUIET_SECONDS = 1.5
@@ -96,10 +98,10 @@ class Cells(Shown):
         True
         """
         checks.instance("params", params, Params).noise  # noqa: B018 (it refuses params that are not committed)
-        infusions = {
-            value: Infusion.of(self._variables[value], self._units, indicator, params)
-            for value, indicator in self._declared.indicators.items()
-        }
+        indicators = self._declared.indicators
+        infusions = _each(
+            indicators, lambda name: Infusion.of(self._variables[name], self._units, indicators[name], params)
+        )
         table = AdditiveTable(self._declared, self._layout, infusions, self._names, params, self.fingerprint)
         for fault in table.faults:
             warn(fault)
@@ -168,15 +170,18 @@ def tabulate(
         layout, finest = laying_out.result()
         pairing = Pairing(layout, number[index], finest)
         advance(1)
-        variables = {
-            name: summed(pairing.contributions, pairing.amounts(values), pairing.reported(values), advance)
-            for name, values in amounts.items()
-        }
+        variables = _each(amounts, lambda name: summed(pairing, amounts[name], advance))
     if n_missing := int(np.any([np.isnan(values) for values in amounts.values()], axis=0).sum()):
         warn(_missing_text(declared, n_missing))
     values, indicators = list(declared.indicators), list(declared.indicators.values())
     value, indicator = (values[0], indicators[0]) if len(values) == 1 else (values, indicators)
     return Cells(declared, layout, variables, units, tuple(declared.tables), value, unit, weight, indicator, n_missing)
+
+
+def _each(names: Collection[str], work: Callable[[str], T]) -> dict[str, T]:
+    """Two variables at a time, since NumPy leaves the interpreter free."""
+    with ThreadPoolExecutor(2) as pool:
+        return dict(zip(names, pool.map(work, names), strict=True))
 
 
 def _laid_out(data: pd.DataFrame, declared: Declaration) -> tuple[Layout, Ints]:
