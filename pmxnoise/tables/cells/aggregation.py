@@ -20,8 +20,8 @@ class Variable:
     ----------
     gross
         The sum of the absolute contributions.
-    x1, x2, leader
-        The two stakes that are largest in absolute value, and the unit that holds the first.
+    x1, x2, leader, runner_up
+        The two stakes that are largest in absolute value, and the units that hold them.
     reported
         Whether some record has a value, be it zero.
     """
@@ -33,6 +33,7 @@ class Variable:
     x1: Floats
     x2: Floats
     leader: Ints
+    runner_up: Ints
     reported: Mask
 
     def share(self, amounts: Floats) -> Floats:
@@ -73,18 +74,18 @@ def summed(pairing: Pairing, values: Floats, advance: Callable[[float], Any]) ->
     # Most units are too small to be among a cell's first two, and need no closer look.
     hopeful = np.flatnonzero((reach >= at_most_x2[contributions.finest]) & (amounts != 0))
     finest, reach = contributions.finest[hopeful], reach[hopeful]
-    (x1, x2), leader = np.zeros((2, layout.n_cells)), np.full(layout.n_cells, NOBODY)
+    largest, holders = np.zeros((2, layout.n_cells)), np.full((2, layout.n_cells), NOBODY)
     for level in layout.published:
         contenders = hopeful[reach >= at_most_x2[level.cells][layout.locate(level, finest)]]
         stakes = contributions.stakes(level, contenders)
         net, cell = stakes.net(amounts), level.start + stakes.cell
-        first = _largest(stakes.cell, net, level.size)
-        x1[cell[first]], leader[cell[first]] = net[first], stakes.unit[first]
-        net[first] = 0
-        second = _largest(stakes.cell, net, level.size)
-        x2[cell[second]] = net[second]
+        for place in range(2):
+            best = _largest(stakes.cell, net, level.size)
+            largest[place, cell[best]], holders[place, cell[best]] = net[best], stakes.unit[best]
+            net[best] = 0
         advance(1 / len(layout.published))
-    return Variable(contributions, amounts, layout.roll_up(total), layout.roll_up(gross), x1, x2, leader, reported)
+    (x1, x2), (leader, runner_up), total, gross = largest, holders, layout.roll_up(total), layout.roll_up(gross)
+    return Variable(contributions, amounts, total, gross, x1, x2, leader, runner_up, reported)
 
 
 def _stake_bounds(unit: Ints, amounts: Floats) -> tuple[Floats, Floats]:

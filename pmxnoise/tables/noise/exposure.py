@@ -14,6 +14,8 @@ from pmxnoise.tables.cells.contributions import Stakes, sums_by
 from pmxnoise.tables.noise.certificate import Clipped, Spread, Window, rules
 from pmxnoise.tables.policy.params import Params
 
+_CLOSE = 0.75
+
 
 class Ceiling(NamedTuple):
     """One scenario's window in every cell, and the risk that no cell may exceed."""
@@ -28,6 +30,14 @@ class Members(NamedTuple):
     cells: Ints
     stakes: Stakes
 
+    def held_by(self, units: Ints) -> Mask:
+        """Which stakes belong to the unit that `units` names for their cell."""
+        return np.asarray(self.stakes.unit == units[self.cells][self.stakes.cell])
+
+    @property
+    def cell_of_row(self) -> Ints:
+        return self.stakes.cell[self.stakes.of_row]
+
     def only(self, kept: Mask) -> Members:
         """The same cells with only some of the stakes."""
         rows, of_row, unit, cell = self.stakes
@@ -40,18 +50,19 @@ class Exposure:
 
     Attributes
     ----------
+    rival
+        Each cell's second unit, if it is close enough to lead in another period.
     prominent
-        The contributions of the units that lead some cell. Only their scales are ever above `sigma_eps`.
+        The contributions of the leaders and rivals. Only their scales are ever above `sigma_eps`.
     background
         The noise of all the other contributions, in the cells that have been asked about so far.
     """
 
     def __init__(self, variable: Variable, params: Params) -> None:
         self.variable, self.params = variable, params
-        unit = variable.contributions.unit
-        leads = np.zeros(unit.max(initial=0) + 1, bool)
-        leads[variable.leader[variable.leader != NOBODY]] = True
-        self.prominent: Mask = leads[unit]
+        self.rival: Ints = np.where(np.abs(variable.x2) >= _CLOSE * np.abs(variable.x1), variable.runner_up, NOBODY)
+        named = np.concatenate([variable.leader, self.rival])
+        self.prominent: Mask = np.isin(variable.contributions.unit, named, kind="table")
         self._asked = np.zeros(len(variable.total), bool)
         self.background = self._gathered(np.zeros(0), self._asked, self.prominent)
 

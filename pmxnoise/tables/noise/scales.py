@@ -15,6 +15,7 @@ from pmxnoise.tables.noise.rounding import DIGITS
 # A raised scale is 2^(rung / 16). With fixed rungs, the last bit of a risk does not reach the published values.
 _RUNGS_PER_DOUBLING = 16
 _TOP_RUNG = 32
+_RIVAL_SHARE = 0.6
 
 
 class Certified(NamedTuple):
@@ -51,11 +52,13 @@ def certified_scales(exposure: Exposure) -> Certified:
     while (over := exposure.cells_over(scales, ceilings, Spread.best_risk)).any():
         raised = scales.copy()
         for members in exposure.members(over, exposure.prominent):
-            leads = members.stakes.unit == exposure.variable.leader[members.cells][members.stakes.cell]
+            leads = members.held_by(exposure.variable.leader)
             leaders, others = members.only(leads), members.only(~leads)
             fixed = exposure.background.take(members.cells) + exposure.spread_of(others, scales[others.stakes.rows])
-            rows = leaders.stakes.rows
-            raised[rows] = np.maximum(raised[rows], _least_floors(exposure, leaders, scales[rows], fixed, ceilings))
+            floors = _least_floors(exposure, leaders, scales[leaders.stakes.rows], fixed, ceilings)
+            # Two units that take turns at the top would each keep half a raise in a sum of periods: too little.
+            for units, share in ((leaders, 1), (members.only(members.held_by(exposure.rival)), _RIVAL_SHARE)):
+                np.maximum.at(raised, units.stakes.rows, share * floors[units.cell_of_row])
         if np.array_equal(raised, scales):
             break
         scales = raised
@@ -63,8 +66,8 @@ def certified_scales(exposure: Exposure) -> Certified:
 
 
 def _least_floors(exposure: Exposure, leaders: Members, now: Floats, fixed: Spread, ceilings: list[Ceiling]) -> Floats:
-    """For the leaders' contributions, the lowest rung that meets the ceilings as a floor; 0 if there is none."""
-    cell_of_row = leaders.stakes.cell[leaders.stakes.of_row]
+    """For each cell, the lowest rung that meets the ceilings as a floor on its leader's `now`; 0 if there is none."""
+    cell_of_row = leaders.cell_of_row
     windows = [(window.take(leaders.cells), tau) for window, tau in ceilings]
 
     def over_at(rung: Floats) -> Mask:
@@ -86,4 +89,4 @@ def _least_floors(exposure: Exposure, leaders: Members, now: Floats, fixed: Spre
         pass
     for stride in (8, 4, 2, 1):
         climb(stride)
-    return np.where(rung < _TOP_RUNG, 2 ** ((rung + 1) / _RUNGS_PER_DOUBLING), 0)[cell_of_row]
+    return np.where(rung < _TOP_RUNG, 2 ** ((rung + 1) / _RUNGS_PER_DOUBLING), 0)

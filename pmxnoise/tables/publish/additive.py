@@ -82,10 +82,10 @@ class AdditiveTable(Shown):
 
     @property
     def faults(self) -> list[str]:
-        """A sentence for each ceiling that some cell exceeds however much noise it gets."""
+        """A sentence for each ceiling that no amount of noise is sure to meet in some cell."""
         return [
-            f"No amount of noise brings {counted(int(over.sum()), 'cell')} of {value} under the ceiling of scenario "
-            f"{scenario}, because the noise never exceeds 90% of a contribution. Raise that ceiling or lower its beta."
+            f"{counted(int(over.sum()), 'cell')} of {value} cannot be certified under the ceiling of scenario {scenario}, "
+            "because the noise never exceeds 90% of a contribution. Raise that ceiling, or lower its beta."
             for value, infusion in self._infusions.items()
             for scenario, over in infusion.over.items()
             if over.any()

@@ -170,6 +170,20 @@ def test_a_total_row_is_not_taken_for_a_firm():
         tabulated(records.assign(y=[1, 2, 3]), "region")
 
 
+@pytest.mark.parametrize("names", [("Total N", "Total S"), ("N subtotal", "S"), ("Summe", "Summe")])
+def test_subtotal_rows_are_refused(names):
+    firms = ["a", "b", names[0], "c", "d", names[1]]
+    records = pd.DataFrame({"firm": firms, "region": list("NNNSSS"), "y": [1.5, 2.25, 3.75, 4.125, 8.005, 12.13]})
+    with pytest.raises(InputError, match="Row 3 is a total"):
+        tabulated(records, "region")
+
+
+def test_codes_stay_as_written():
+    codes = ["1E5", "10E4", "10.10", "10.1", "#1", "007", "7", "12345678901234567", "12345678901234568", "NA"]
+    frame = tabulated(pd.DataFrame({"firm": codes, "code": codes, "y": 1}), "code").confidential
+    assert sorted(frame.code[:-1]) == sorted(codes) and frame.n_units.iloc[-1] == len(codes)
+
+
 def test_a_cross_too_large_is_refused():
     data = pd.DataFrame(dict.fromkeys(["firm", "y", *"abcdefghij"], np.arange(50_000)))
     with pytest.raises(InputError, match="51,150,001 possible cells"):

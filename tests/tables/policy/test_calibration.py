@@ -64,6 +64,26 @@ def test_the_suggested_n_commits_without_an_overshoot():
     assert not policy.commit_dominance(0.5, tables.suggest_n(policy, 0.5).data.n_max.item()).overshoots
 
 
+def test_suggest_n_says_when_its_n_breaks_scenario_ii():
+    policy = tables.Params(tau_dominance=0.5).commit_diff()
+    frontier = tables.suggest_n(policy, [0.4, 0.5], integer=True)
+    assert frontier.scenario_ii.overshoot.tolist() == [False, True] and "breaks scenario II" in repr(frontier)
+    both = frontier.scenario_ii.n_max_both[1]
+    assert not policy.commit_dominance(0.5, both).overshoots
+    with pytest.warns(PmxnoiseWarning, match="p%-rule"):
+        policy.commit_dominance(0.5, both + 1)
+    assert "breaks" not in repr(tables.suggest_n(policy, 0.4))
+
+
+def test_saving_replaces_only_saved_params(tmp_path):
+    (tmp_path / "mine.json").write_text("{}")
+    with pytest.raises(FileError, match="overwrite=True"):
+        PARAMS.save(tmp_path / "mine.json")
+    PARAMS.save(tmp_path / "mine.json", overwrite=True)
+    STEP_1.save(tmp_path / "mine.json")
+    assert tables.Params.load(tmp_path / "mine.json") == STEP_1
+
+
 def test_an_overshoot_of_the_p_rule_warns_and_is_recorded(tmp_path):
     with pytest.warns(PmxnoiseWarning, match=r"p%-rule.*83\.8%, above its ceiling of 60%"):
         params = tables.Params(tau_prule=0.6).commit_diff().commit_dominance(0.4, 4)
