@@ -110,13 +110,23 @@ class Spread:
         return self._risk(window, np.sqrt(np.clip(likeliest, self.least, self.whole)))
 
     def _risk(self, window: Window, sd: Floats) -> Floats:
-        """The normal probability, plus that of hitting while one unit's noise stands at its clip."""
+        """The normal probability, plus what the clip adds to it, unit by unit."""
         cell, limit, variance = self.clipped
         low, high = window.take(cell)
-        others = np.sqrt(np.maximum(self.whole[cell] - variance, 0))
-        hits = normal_between(low - limit, high - limit, others) + normal_between(low + limit, high + limit, others)
-        at_the_clip = sums_by(cell, ndtr(-limit / np.sqrt(variance)) * hits, len(sd))
-        return np.asarray(np.minimum(normal_between(*window, sd) + at_the_clip, 1))
+
+        def on_either_side(shift: Floats, spread: Floats) -> Floats:
+            each = (normal_between(low + side * shift, high + side * shift, np.sqrt(spread)) for side in (-1, 1))
+            return np.asarray(sum(each))
+
+        # The clip takes the noise from a normal tail, of this chance, mean and variance, and puts it on the limit.
+        z = limit / np.sqrt(variance)
+        chance = ndtr(-z)
+        mean = np.exp(-(z**2) / 2) / np.sqrt(2 * np.pi) / chance
+        others, tail = np.maximum(self.whole[cell] - variance, 0), variance * (1 + z * mean - mean**2)
+        gained = on_either_side(limit, others) - on_either_side(mean * np.sqrt(variance), others + tail)
+        return np.asarray(
+            np.minimum(normal_between(*window, sd) + sums_by(cell, chance * np.maximum(gained, 0), len(sd)), 1)
+        )
 
 
 def rules(params: Params) -> dict[str, tuple[float, float]]:

@@ -12,7 +12,7 @@ import pandas as pd
 
 from pmxnoise import checks
 from pmxnoise.display import Card, Notice, Shown, Table, apart, counted, digits, percent
-from pmxnoise.numerics import Floats, crossing
+from pmxnoise.numerics import Floats, Ints
 from pmxnoise.tables.policy.differencing import MAX_GRID_ROWS
 from pmxnoise.tables.policy.grid import NO_DIFFERENCING_NOISE
 from pmxnoise.tables.policy.loss import loss_ci, loss_expectation
@@ -53,12 +53,11 @@ class Frontier(Shown):
         rho = levels[scenario.covers(levels)]
         nus, epses, suggested = (self.data[name].to_numpy() for name in ("sigma_nu", "sigma_eps", "n_max"))
 
-        def worst(n: Floats) -> Floats:
-            return np.asarray(
-                scenario.risk(rho, nus[:, None], epses[:, None], n[:, None], policy.beta_prule).max(axis=1)
-            )
+        def worst(n: Floats, rows: Any = slice(None)) -> Floats:
+            risks = scenario.risk(rho, nus[rows, None], epses[rows, None], n[:, None], policy.beta_prule)
+            return np.asarray(risks.max(axis=1))
 
-        n = _largest_n(lambda n: worst(n) - policy.tau_prule, len(nus), self._n_range, self._integer)
+        n = _largest_n(lambda n, rows: worst(n, rows) - policy.tau_prule, len(nus), self._n_range, self._integer)
         both = np.where(worst(n) <= policy.tau_prule + ROUNDING, np.minimum(n, suggested), np.nan)
         risk = worst(suggested)
         return pd.DataFrame({"risk": risk, "overshoot": risk > policy.tau_prule + ROUNDING, "n_max_both": both})
@@ -142,11 +141,12 @@ def suggest_n(
     taus, betas, epses, nus = (axis.ravel() for axis in np.meshgrid(*axes, indexing="ij"))
     target = taus * (1 - checks.number("margin", margin, at_least=0, below=1))
 
-    def worst(n: Floats, rho: Floats) -> Floats:
-        return np.asarray(risk_dominance(rho, nus[:, None], epses[:, None], n[:, None], betas[:, None]).max(axis=1))
+    def worst(n: Floats, rho: Floats, rows: Any = slice(None)) -> Floats:
+        risks = risk_dominance(rho, nus[rows, None], epses[rows, None], n[:, None], betas[rows, None])
+        return np.asarray(risks.max(axis=1))
 
     contenders = _able_to_reach(levels, betas.max(), target.min())
-    n = _largest_n(lambda n: worst(n, contenders) - target, len(nus), ends, integer)
+    n = _largest_n(lambda n, rows: worst(n, contenders, rows) - target[rows], len(nus), ends, integer)
     risk = worst(n, levels)
     columns = {"sigma_nu": nus, "sigma_eps": epses, "beta": betas, "tau": taus, "target": target}
     columns |= {"n_max": np.where(risk <= target + ROUNDING, n, np.nan), "risk_at_n_max": risk}
@@ -156,12 +156,20 @@ def suggest_n(
     return Frontier(pd.DataFrame(columns), policy, ends, integer)
 
 
-def _largest_n(excess: Callable[[Floats], Floats], count: int, n_range: tuple[float, float], integer: bool) -> Floats:
-    """Where each of `count` risks reaches its ceiling, or the nearer end of the range."""
+def _largest_n(
+    excess: Callable[[Floats, Ints], Floats], count: int, n_range: tuple[float, float], integer: bool
+) -> Floats:
+    """Where each setting's `excess` over its ceiling is zero, or the nearer end of the range."""
+    from scipy.optimize.elementwise import find_root
+
     smallest, largest = n_range
-    ends = np.full(count, np.log(smallest)), np.full(count, np.log(largest))
-    root = crossing(lambda log_n: excess(np.exp(log_n)), *ends)
-    n = np.select([root == ends[0], root == ends[1]], [smallest, largest], np.exp(root))
+    found = find_root(
+        lambda log_n, rows: excess(np.exp(log_n), rows),
+        tuple(np.log(n_range)),
+        args=(np.arange(count),),
+        tolerances={"xatol": 1e-10},
+    )
+    n = np.where(found.success, np.exp(found.x), np.where(found.f_bracket[0] < 0, largest, smallest))
     return np.maximum(np.floor(n), np.ceil(smallest)) if integer else n
 
 

@@ -17,7 +17,7 @@ from pmxnoise.numerics import Floats, Ints, Mask
 from pmxnoise.saving import Location, as_path
 from pmxnoise.tables.cells.declaration import Declaration
 from pmxnoise.tables.cells.dimensions import UNNAMED, Dimensions
-from pmxnoise.tables.cells.layout import Layout
+from pmxnoise.tables.cells.layout import TABLE_COLUMN, Layout
 from pmxnoise.tables.noise.infusion import Infusion
 from pmxnoise.tables.noise.rounding import DIGITS
 from pmxnoise.tables.policy.params import Params
@@ -84,8 +84,8 @@ class AdditiveTable(Shown):
     def faults(self) -> list[str]:
         """A sentence for each ceiling that no amount of noise is sure to meet in some cell."""
         return [
-            f"{counted(int(over.sum()), 'cell')} of {value} cannot be certified under the ceiling of scenario {scenario}, "
-            "because the noise never exceeds 90% of a contribution. Raise that ceiling, or lower its beta."
+            f"{counted(int(over.sum()), 'cell')} of {value} cannot be certified under the ceiling of scenario "
+            f"{scenario}, because the noise never exceeds 90% of a contribution. Raise that ceiling, or lower its beta."
             for value, infusion in self._infusions.items()
             for scenario, over in infusion.over.items()
             if over.any()
@@ -174,7 +174,7 @@ class AdditiveTable(Shown):
         A loss is relative to the sum of the absolute contributions, which is the total unless signs are mixed. Several
         variables each get their rows, unless `value` picks one.
         """
-        stacked = self._stacked(value)
+        stacked = self._stacked(value, by)
         return assessment.utility(stacked.deviations(), stacked.groups(self._groups(by)), thresholds, True)
 
     def assess_risk(
@@ -186,7 +186,7 @@ class AdditiveTable(Shown):
         on all that is or will be published. Every figure in ``.data`` is a share.
         """
         beta, tau = assessment.rule(self.params, checks.choice("scenario", scenario, assessment.SCENARIOS), beta)
-        return self._stacked(value).risk(scenario, beta, tau, self._groups(by))
+        return self._stacked(value, by).risk(scenario, beta, tau, self._groups(by))
 
     def plot_impact(
         self,
@@ -197,7 +197,7 @@ class AdditiveTable(Shown):
         value: str | None = None,
     ) -> Figure:
         """Each cell's deviation against its dominance, over the envelope of noise per cell. It is confidential."""
-        deviations = self._stacked(self._checked_value(value)).deviations()
+        deviations = self._stacked(self._checked_value(value), colour_by).deviations()
         colours = None if colour_by is None else self._groups(colour_by, "colour_by")[0]
         return VIEWS.figure("impact", deviations, self.params, "per-cell", level, colours, alpha, n_grid)
 
@@ -232,9 +232,10 @@ class AdditiveTable(Shown):
             raise InputError(f"value must be one of {checks.listing(self.values)}.")
         return self.values[0] if value is None else value
 
-    def _stacked(self, value: str | None) -> attacks.Stacked:
+    def _stacked(self, value: str | None, by: Any) -> attacks.Stacked:
         values = self.values if value is None else [self._checked_value(value)]
-        return attacks.Stacked({name: self._infusions[name] for name in values}, *self._rows)
+        by_table = len(self._names) > 1 and TABLE_COLUMN in checks.as_list(by)
+        return attacks.Stacked({name: self._infusions[name] for name in values}, *self._rows, by_table)
 
     def _groups(self, by: Any, purpose: str = "by") -> list[pd.Series]:
         labels = self._rows[1]

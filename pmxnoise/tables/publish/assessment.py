@@ -12,6 +12,7 @@ from pmxnoise.columns import as_text
 from pmxnoise.display import Card, Notice, Shown, Table, apart, counted, percent
 from pmxnoise.errors import InputError
 from pmxnoise.numerics import Floats, Ints, Mask
+from pmxnoise.tables.cells.dimensions import MARGIN
 from pmxnoise.tables.policy.params import ROUNDING, Params
 
 SCENARIOS = ("I", "II", "linked")
@@ -24,6 +25,7 @@ _LOSSES = {
 }
 _RISKS = {"observed": "Hits", "theo_mean": "Expected hits", "theo_max": "Worst cell's risk", "ceiling": "Ceiling"}
 _EXPOSURES = {"rho": "Largest unit's share", "risk_direct": "Risk as published", "risk_linked": "Risk of best attack"}
+_EXPOSED_SHOWN = 6
 _COUNTS = {"group": "Group", "n_cells": "Cells"}
 _SHARED_DRAWS = Notice(
     "Many of these cells have the same contributors, who bring the same draws. With fewer independent draws, what is "
@@ -61,7 +63,7 @@ class Assessment(Shown):
     data : DataFrame
         One row per group.
     cells : DataFrame or None
-        For the linked risk: one row per dominated cell, the most exposed first.
+        For the linked risk: one row per cell that is dominated or at half its ceiling, the most exposed first.
     """
 
     data: pd.DataFrame
@@ -71,8 +73,11 @@ class Assessment(Shown):
     def _card(self) -> Card:
         if self.cells is None or self.cells.empty:
             return self._summary
-        headings, formats = _EXPOSURES | {"observed": "Hit"}, dict.fromkeys(_EXPOSURES, percent)
-        exposed = Table("Most exposed cells", self.cells, 6, headings=headings, formats=formats)
+        first = self.cells.iloc[:_EXPOSED_SHOWN]
+        labels = first.drop(columns=[*_EXPOSURES, "observed"]).astype("str").fillna("(missing)").to_numpy()
+        names = [" / ".join(label for label in row if label != MARGIN) or MARGIN for row in labels]
+        shown = pd.DataFrame({"Cell": names, **{name: first[name].array for name in _EXPOSURES}})
+        exposed = Table("Most exposed cells", shown, headings=_EXPOSURES, formats=dict.fromkeys(_EXPOSURES, percent))
         return replace(self._summary, tables=[*self._summary.tables, exposed])
 
 
@@ -127,7 +132,7 @@ def risk(attack: Attack, by: list[pd.Series], shares_draws: bool, footnote: str 
     if len(attack.rows):
         lead = (
             f"The {'best ' * (attack.scenario == 'linked')}attack comes within ±{percent(attack.beta)} of the largest "
-            f"contribution in {percent(attack.hit.mean())} of {counted(len(attack.rows), 'cell')}, where theory "
+            f"contribution in {percent(attack.hit.mean())} of {counted(len(attack.rows), 'figure')}, where theory "
             f"expects {percent(attack.risk.mean())}."
         )
         notices.insert(0, _verdict(attack))

@@ -23,11 +23,15 @@ _BEST_ATTACK = (
 
 @dataclass(frozen=True)
 class Stacked:
-    """A table's rows (their `cells` and `labels`), once for each variable."""
+    """A table's rows (their `cells` and `labels`), once for each variable.
+
+    A cell that linked tables share counts once, unless they are assessed `by_table`.
+    """
 
     infusions: Mapping[str, Infusion]
     cells: Ints
     labels: pd.DataFrame
+    by_table: bool
 
     def groups(self, by: list[pd.Series]) -> list[pd.Series]:
         """The columns to group the stacked rows by. Variables are never pooled."""
@@ -67,7 +71,9 @@ class Stacked:
     @cached_property
     def _rows(self) -> Ints:
         """A cell of zeros has nothing to find and nothing to lose."""
-        return np.flatnonzero(np.concatenate([each.variable.gross[self.cells] for each in self.infusions.values()]))
+        counts = self.by_table | ~pd.Index(self.cells).duplicated()
+        noisy = [counts & (each.variable.gross[self.cells] > 0) for each in self.infusions.values()]
+        return np.flatnonzero(np.concatenate(noisy))
 
     def _each(self, per_cell: Callable[[Infusion], Any]) -> Any:
         return np.concatenate([per_cell(each)[self.cells] for each in self.infusions.values()])[self._rows]

@@ -1,7 +1,10 @@
 """A published table as people read one: rows, columns, margins, and a mark on cells that may be far off."""
 
+import bisect
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
+from decimal import Decimal
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -11,7 +14,7 @@ import pandas as pd
 from pmxnoise import checks
 from pmxnoise.display import Card, Cell, Shown, Table, percent
 from pmxnoise.errors import InputError
-from pmxnoise.numerics import Ints, Mask, crossing
+from pmxnoise.numerics import Floats, Ints, Mask
 from pmxnoise.tables.cells.dimensions import MARGIN, Dimensions, columns_of, combined, described
 from pmxnoise.tables.cells.layout import MAX_CELLS, Layout
 from pmxnoise.tables.noise.certificate import rules
@@ -19,13 +22,16 @@ from pmxnoise.tables.noise.infusion import Infusion
 from pmxnoise.tables.policy.params import Params
 from pmxnoise.tables.policy.risk import normal_between
 
-MARK = "*"
-_NEVER_FAR_OFF = 0.1
+_MARKED: dict[str, Any] = {"level": "warning", "mark": "*", "hint": "May be far off"}
+_PERCENTS = range(10, 1000)
 _ROWS_SHOWN, _COLUMNS_SHOWN = 30, 14
 
 
 class Axis(NamedTuple):
-    """The labels of the rows or of the columns, in printing order, and each cell's place among them."""
+    """The labels of the rows or of the columns, and each cell's place among them.
+
+    A subtotal heads its group, and a dimension's total comes last.
+    """
 
     labels: pd.DataFrame
     place: Ints
@@ -35,7 +41,11 @@ class Axis(NamedTuple):
         names = columns_of(dimensions)
         codes = [layout.codes(name, cells) for name in names] or [np.zeros(len(cells), np.int64)]
         place, examples = combined(codes)
-        order = np.lexsort([each[examples] for each in reversed(codes)])
+        keys = [each[examples] for each in codes]
+        for name in columns_of([nested[1:] for nested in dimensions]):
+            key = keys[names.index(name)]
+            key[key == layout.categories[name].margin] = -1
+        order = np.lexsort(keys[::-1])
         return cls(layout.labels(cells[examples[order]], names), np.argsort(order)[place])
 
     def shown(self, most: int) -> Ints:
@@ -107,37 +117,29 @@ class Pivot(Shown):
         rows, columns = self._axes
         down, across = rows.shown(_ROWS_SHOWN), columns.shown(_COLUMNS_SHOWN)
         visible = np.flatnonzero(np.isin(rows.place, down) & np.isin(columns.place, across))
-        cells = self._cells[visible]
+        values, marks = self._infusion.published()[self._cells[visible]], self._marked(self._cells[visible])
         side, top = (axis.labels.iloc[shown].fillna("(missing)") for axis, shown in ((rows, down), (columns, across)))
         sums_down, sums_across = ((labels == MARGIN).any(axis=1).to_numpy() for labels in (side, top))
+
         grid = np.full((len(down), len(across)), np.nan, object)
         places = np.searchsorted(down, rows.place[visible]), np.searchsorted(across, columns.place[visible])
-        for row, column, value, marked in zip(
-            *places, self._infusion.published()[cells], self._marked(cells), strict=True
-        ):
-            emphasis: dict[str, Any] = {"level": "warning", "mark": MARK, "hint": "May be far off"} if marked else {}
-            grid[row, column] = Cell(value, strong=sums_down[row] or sums_across[column], **emphasis)
-        frame = pd.DataFrame(grid)
-        headings: dict[Any, str] = dict(enumerate(" › ".join(path) or str(self._value) for path in top.to_numpy()))
-        for place, (name, labels) in enumerate(side.items()):
-            frame.insert(
-                place,
-                f"label {place}",
-                [Cell(*each) for each in zip(labels, [None] * len(down), sums_down, strict=True)],
-            )
-            headings[f"label {place}"] = str(name)
-        cuts = [
-            f"{len(shown)} of {len(axis.labels):,} {noun}"
-            for axis, shown, noun in ((rows, down, "rows"), (columns, across, "columns"))
-            if len(shown) < len(axis.labels)
-        ]
-        caption = f"{self._value} by {described(self._rows + self._columns)}" + f" ({', '.join(cuts)})" * bool(cuts)
-        formats = dict.fromkeys(range(len(across)), _in_full)
-        table = Table(caption, frame, len(down), headings=headings, formats=formats, columns=frame.shape[1])
-        legend = f"{MARK} May be far off: the noise's standard deviation is over {percent(self.far_off)} of the cell."
-        return Card(
-            "Published table", tables=[table], footnote=f"{legend} Other cells have less noise, but all have some."
+        for row, column, value, marked in zip(*places, values, marks, strict=True):
+            grid[row, column] = Cell(value, strong=sums_down[row] or sums_across[column], **_MARKED if marked else {})
+        stubs = {described([nested]): _stub(side[nested], sums_down) for nested in self._rows}
+        frame = pd.concat([pd.DataFrame(stubs), pd.DataFrame(grid)], axis=1)
+        headings = dict(enumerate(" › ".join(path) or str(self._value) for path in top.to_numpy()))
+        formats = dict.fromkeys(headings, _aligned(values))
+        table = Table(self._caption(), frame, len(frame), headings=headings, formats=formats, columns=frame.shape[1])
+        legend = (
+            f"{_MARKED['mark']} May be far off: the noise's standard deviation is over {percent(self.far_off)} of the "
+            "cell. Other cells have noise too."
         )
+        return Card("Published table", tables=[table], footnote=legend)
+
+    def _caption(self) -> str:
+        limits = zip(self._axes, (_ROWS_SHOWN, _COLUMNS_SHOWN), ("rows", "columns"), strict=True)
+        cuts = [f"{most} of {len(axis.labels):,} {noun}" for axis, most, noun in limits if len(axis.labels) > most]
+        return f"{self._value} by {described(self._rows + self._columns)}" + f" ({', '.join(cuts)})" * bool(cuts)
 
 
 def far_off(params: Params) -> float:
@@ -149,11 +151,11 @@ def far_off(params: Params) -> float:
     beta, tau = np.array(list(rules(params).values())).T
     factor = np.linspace(0.05, 2, 400)[:, None]
 
-    def safety(sd: Any) -> Any:
-        return tau - normal_between((1 - beta) / factor - 1, (1 + beta) / factor - 1, sd).max(axis=0)
+    def is_safe(percents: int) -> bool:
+        risks = normal_between((1 - beta) / factor - 1, (1 + beta) / factor - 1, percents / 100)
+        return bool((risks <= tau).all())
 
-    least = crossing(safety, np.full(len(tau), _NEVER_FAR_OFF), np.full(len(tau), 10.0), 1e-4).max()
-    return math.ceil(100 * float(least) - 1e-9) / 100
+    return (_PERCENTS.start + bisect.bisect_left(_PERCENTS, True, key=is_safe)) / 100
 
 
 def axes(tables: list[Dimensions], rows: Any, columns: Any) -> tuple[Dimensions, Dimensions]:
@@ -176,6 +178,16 @@ def axes(tables: list[Dimensions], rows: Any, columns: Any) -> tuple[Dimensions,
     return cut(down), cut(across)
 
 
-def _in_full(value: float) -> str:
-    """Every published digit, or the sums on the screen would not add up."""
-    return "–" if math.isnan(value) else f"{value:,.15g}"
+def _stub(labels: pd.DataFrame, is_sum: Mask) -> list[Cell]:
+    """A dimension's nested columns as one: each row's finest label, indented by its depth."""
+    depths = np.maximum((labels != MARGIN).sum(axis=1) - 1, 0)
+    rows = zip(labels.to_numpy(), depths, is_sum, strict=True)
+    return [Cell(path[depth], strong=strong, indent=depth) for path, depth, strong in rows]
+
+
+def _aligned(values: Floats) -> Callable[[float], str]:
+    """One number of decimals for all, and enough for every published digit, so that the sums on the screen add up."""
+    decimals = max(
+        (len(np.format_float_positional(value, 15, fractional=False).partition(".")[2]) for value in values), default=0
+    )
+    return lambda value: f"{Decimal(f'{value:.15g}'):,.{decimals}f}"

@@ -43,7 +43,7 @@ class Report(Shown):
     passed : bool
         Whether the tables are fit to publish.
     verdicts : DataFrame
-        For each scenario, how many cells were checked and how many are over its ceiling.
+        For each scenario, how many figures (cells times variables) were checked and how many are over its ceiling.
     losses : DataFrame
         The expected mean loss of each variable at each level of detail, as a share to two decimals. Levels of fewer
         than ten cells are pooled, and the loss is NaN if they are still that few.
@@ -96,7 +96,7 @@ class Report(Shown):
         return next(iter(self._infusions.values())).variable.contributions.layout
 
     def _card(self) -> Card:
-        names, checked = list(self._declared.tables), counted(self.verdicts["n_cells"].iloc[0], "figure")
+        names, checked = list(self._declared.tables), counted(self.losses["n_cells"].sum(), "cell")
         settings = self._declared.facts(names) | {
             "Noise": self._params.noise_text(),
             "Secret": f"fingerprint {self._fingerprint}",
@@ -104,7 +104,9 @@ class Report(Shown):
         }
         return Card(
             f"Disclosure review: {self._declared.title(names)}",
-            f"Fit to publish: none of {checked} is over a ceiling." if self.passed else "Not fit to publish.",
+            f"Fit to publish: none of {checked} is over a ceiling, in any variable."
+            if self.passed
+            else "Not fit to publish.",
             notices=self._objections,
             tables=[self._verdict_table(), self._loss_table()],
             sections=[Card("Settings", facts=settings, footnote=_METHOD)],

@@ -7,6 +7,7 @@ from pmxnoise import checks
 from pmxnoise.columns import as_text
 from pmxnoise.display import percent
 from pmxnoise.display.figure import Figure
+from pmxnoise.tables.cells.dimensions import MARGIN
 from pmxnoise.tables.policy.loss import loss_ci, loss_expectation
 from pmxnoise.tables.policy.params import Params
 from pmxnoise.tables.publish.assessment import Deviations
@@ -43,7 +44,7 @@ def impact(
     drawn = np.sort(np.random.default_rng(0).choice(len(rows), min(len(rows), _CELLS_DRAWN), replace=False))
     cells = pd.DataFrame({"rho": rho[drawn], "deviation": deviation[drawn]})
     if colours is not None:
-        labels = as_text(colours.iloc[rows[drawn]]).replace("", "(missing)").str.slice(0, 60)
+        labels = as_text(colours.iloc[rows[drawn]]).replace({"": "(missing)", MARGIN: "(margin)"}).str.slice(0, 60)
         cells["colour"] = labels.where(labels.isin(labels.value_counts().index[:_MOST_COLOURS]), "(other)").array
     sampled = f"{len(drawn):,} of {len(rows):,} cells are drawn.\n" * (len(drawn) < len(rows))
     return Figure(

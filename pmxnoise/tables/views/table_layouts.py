@@ -4,7 +4,7 @@ from typing import Any
 
 import altair as alt
 
-from pmxnoise.display.theme import BLUE, HEIGHT, INK, ORANGE, PALE, WIDTH
+from pmxnoise.display.theme import BLUE, HEIGHT, INK, PALE, PAPER, WIDTH
 
 RHO_TITLE = "Dominance ρ (the largest unit's share)"
 _UNIT_RANGE = {"domain": [0, 1]}
@@ -26,6 +26,6 @@ def impact(cells: Any, envelope: Any, observed: Any, alpha: float, colour_title:
         .mark_line(color=INK, strokeWidth=1.3)
         .encode(y="value:Q", detail="key:N"),
         alt.Chart(observed)
-        .mark_point(shape="diamond", size=60, fill=ORANGE, stroke=INK, strokeWidth=1, opacity=1)
+        .mark_point(shape="diamond", size=60, fill=INK, stroke=PAPER, strokeWidth=1, opacity=1)
         .encode(x=x, y="mean:Q"),
     ).properties(width=WIDTH, height=HEIGHT + 50)

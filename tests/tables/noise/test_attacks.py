@@ -185,10 +185,8 @@ def test_a_change_of_policy_cannot_be_solved_for_the_value():
 @pytest.mark.parametrize("params", [STRICT, lenient()], ids=["strict", "default"])
 def test_a_mark_does_not_help_to_guess(params):
     shares = np.linspace(0.5, 1, 26)
-    records = pd.DataFrame(
-        [(10 * place + firm, place, 1000 * ((1 - share) / 5 if firm else share)) for place, share in enumerate(shares) for firm in range(6)],
-        columns=["firm", "place", "sales"],
-    )  # fmt: skip
+    sales = 1000 * np.column_stack([shares, *[(1 - shares) / 5] * 5]).ravel()
+    records = pd.DataFrame({"firm": range(len(sales)), "sales": sales}).eval("place = firm // 6")
     pivot = perturbed(records, [["place"]], "sales", 1500, params).pivot("place", "copy")
     values, marks = (frame.drop(index="Total", columns="Total") for frame in (pivot.data, pivot.marks))
     assert (marks.nunique(axis=1) == 1).all(), "a mark must not depend on the draws"

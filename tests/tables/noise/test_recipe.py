@@ -110,7 +110,7 @@ def test_published_values_follow_the_recipe():
     found = table.publish(digits=None).query("size == 'Total'").set_index("région").y_pert
     for row in records.fillna("").itertuples():
         expected = recipe(row.firm, {"région": row.région, "size": row.size}, row.y, "50% é")[-1]
-        assert found[row.firm] == pytest.approx(expected, rel=1e-10)
+        assert found[row.firm] == pytest.approx(expected, abs=1e-9)
 
 
 def test_the_vectors_in_the_manual():
@@ -131,12 +131,12 @@ def kept_tables():
 
 def test_the_same_input_gives_the_same_tables_for_good():
     """The scales and the rounding are part of the recipe too."""
-    kept = pd.read_csv(DATA / "formats" / "noise_per_unit.csv", float_precision="round_trip")
+    kept = pd.read_csv(DATA / "formats" / "noise_per_unit.csv")
     pd.testing.assert_frame_equal(kept_tables(), kept, check_exact=True)
 
 
 def test_the_upgrade_step_gives_what_version_0_1_published():
-    kept = pd.read_csv(DATA / "formats" / "table_1.csv", float_precision="round_trip")
+    kept = pd.read_csv(DATA / "formats" / "table_1.csv")
     cells = tables.tabulate(datasets.airline_miles(), ["time_zone", "origin"], "miles", "carrier", SECRET)
     again = tables.perturb(cells.confidential, "miles", "x1", "ck", PARAMS, secret=SECRET)
     pd.testing.assert_frame_equal(again.publish(["time_zone", "origin"]), kept, check_exact=True)
@@ -148,7 +148,8 @@ def test_another_process_publishes_the_same(tmp_path):
         "import pandas as pd; from pmxnoise import tables\n"
         "params = tables.Params(tau_dominance=0.5).commit_diff().commit_dominance(0.4, 4)\n"
         f"records, secret = pd.read_parquet(r'{tmp_path}/firms.parquet'), tables.keep_secret(r'{tmp_path}/secret')\n"
-        "text = tables.tabulate(records, ['place', 'kind'], 'profit', 'firm', secret).perturb(params).publish().to_csv()"
+        "cells = tables.tabulate(records, ['place', 'kind'], 'profit', 'firm', secret)\n"
+        "text = cells.perturb(params).publish().to_csv()"
     )
     printed = subprocess.run([sys.executable, "-c", f"{code}\nprint(text, end='')"], capture_output=True, check=True)
     exec(code, here := {})

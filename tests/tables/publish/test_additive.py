@@ -76,7 +76,7 @@ def test_linked_tables_agree_and_each_gets_a_sheet(tmp_path):
     assert cells["seasons"].perturb(STRICT).publish().equals(seasons)
     assert cells["seasons"].confidential.profit_x1.equals(table["seasons"].confidential.profit_x1)
     table.export(tmp_path / "all.xlsx")
-    sheets = pd.read_excel(tmp_path / "all.xlsx", sheet_name=None)
+    sheets = pd.read_excel(tmp_path / "all.xlsx", sheet_name=None, engine="openpyxl")
     assert list(sheets) == ["places", "seasons"] and sheets["seasons"].profit_pert.equals(seasons.profit_pert)
     settings = json.loads((tmp_path / "all.xlsx.json").read_text())["settings"]
     assert (settings["unit"], settings["weight"], settings["by"]["seasons"]) == ("firm", None, [["kind"], ["quarter"]])
@@ -95,7 +95,7 @@ def test_a_pivot_holds_the_published_values():
     expected = public.pivot(index=["area", "place"], columns="kind", values="profit_pert")
     pivot = table.pivot("place", "kind", "profit")
     pd.testing.assert_frame_equal(pivot.data, expected, check_like=True)
-    assert pivot.data.index[-2:].tolist() == [("2", "Total"), ("Total", "Total")] and pivot.marks.any(axis=None)
+    assert pivot.data.index[[0, -1]].tolist() == [("0", "Total"), ("Total", "Total")] and pivot.marks.any(axis=None)
     assert f"{public.profit_pert.iloc[-1]:,}".removesuffix(".0") in repr(pivot) and " *" in repr(pivot)
     assert table.pivot("quarter").data.shape == (5, 1) and table.pivot().data.shape == (4, 5)
     assert table.pivot(columns="place").data.shape == (5, 16)

@@ -57,4 +57,4 @@ def test_labels_with_numbers_are_kept(rows):
     days = pd.to_datetime("2024-01-01") + pd.to_timedelta(row, "D")
     for labels in (row, 2024, "Q" + (row % 4 + 1).astype(str), (row + 1010) / 100, days, row % 2 == 0, "10-49", "é"):
         assert len(kept(labels, cells)) == rows
-    assert len(kept(1, cells.assign(x1=cells.y))) == rows
+    assert len(kept("Q1", cells.assign(x1=cells.y))) == rows
