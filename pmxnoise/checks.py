@@ -180,16 +180,21 @@ def _refuse_endless(name: str, values: Any) -> None:
 def _from_arrow(cells: pa.ChunkedArray) -> pd.Series:
     """The usual pandas dtype where it holds every value exactly, and the Arrow type otherwise."""
     kind, types = cells.type, pa.types
+    texts = pa.string(), pa.large_string(), pa.string_view()
+    if types.is_dictionary(kind) and kind.value_type in texts:
+        return cells.cast(pa.dictionary(pa.int64(), pa.large_string(), kind.ordered)).to_pandas()
     if types.is_dictionary(kind):
-        labels = pa.large_string() if types.is_string_view(kind.value_type) else kind.value_type
-        return cells.cast(pa.dictionary(pa.int64(), labels, kind.ordered)).to_pandas()
-    if types.is_string(kind) or types.is_large_string(kind) or types.is_string_view(kind):
+        return _from_arrow(cells.cast(kind.value_type))
+    if kind in texts:
         return cells.cast(pa.large_string()).to_pandas()
     if types.is_integer(kind) or types.is_boolean(kind):
         nullable = pd.array(np.zeros(0, kind.to_pandas_dtype())).dtype
         return cells.to_pandas(types_mapper={kind: nullable}.get if cells.null_count else None)
     if types.is_floating(kind) or types.is_timestamp(kind) or types.is_duration(kind):
         return cells.to_pandas()
+    if types.is_nested(kind) or types.is_binary_view(kind):
+        # pandas cannot pick rows from some of these.
+        return pd.Series(cells.to_pylist(), dtype=object)
     return cells.to_pandas(types_mapper=pd.ArrowDtype)
 
 

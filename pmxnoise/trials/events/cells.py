@@ -18,7 +18,7 @@ import pyarrow.compute as pc
 
 from pmxnoise.columns import NO_VALUE, as_numbers, factorized, label_key, numbers_in, spelled
 from pmxnoise.numerics import Floats, Ints, Mask
-from pmxnoise.trials.events.roles import Roles, named
+from pmxnoise.trials.events.roles import Roles, candidates, named
 
 OTHER, MISSING = -1, -2
 
@@ -196,6 +196,9 @@ class Cells:
     def __init__(self, data: pd.DataFrame, roles: Roles) -> None:
         self.data, self.roles, self.size = data, roles, len(data)
         self._columns = {role: Column(data[name]) for role, name in roles.columns.items()}
+        # A column that is declared as a covariate has no role, but a route must still be heeded.
+        if roles.route is None and (routes := candidates("route", data.columns)):
+            self._columns["route"] = Column(data.iloc[:, list(data.columns).index(routes[0])])
         self._empty = Column(pd.Series(np.full(self.size, np.nan)))
 
     def __getitem__(self, role: str) -> Column:

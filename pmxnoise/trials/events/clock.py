@@ -15,6 +15,10 @@ from pmxnoise.trials.events.roles import Roles, candidates, named
 LARGEST = 1e12
 MIXED_KINDS = "times that mix dates with plain numbers, or a time zone with none"
 UNDATED_DAYS = "clock times that step back, and no DATE or DAY column to say on which day they fall"
+SERIAL_DATES = (
+    "holds numbers such as 46000.35, which is what a spreadsheet's dates become when they lose their format. Format "
+    "them as dates with times, or write the time since each subject's first dose."
+)
 
 
 @dataclass(frozen=True)
@@ -120,6 +124,12 @@ def _days_counted_from(people: People, day: Floats, time: Floats, is_time_of_day
     return counted_from
 
 
+def are_serial_dates(times: Floats) -> bool:
+    """Whether most of a column's times are a spreadsheet's days since 1900, some with a time of day."""
+    serial = times[(times > 25_000) & (times < 60_000)]
+    return bool(len(serial) > 0.9 * np.isfinite(times).sum() and (serial % 1 != 0).any())
+
+
 def with_hours(frame: pd.DataFrame, roles: Roles | None, dayfirst: bool | None) -> pd.DataFrame:
     """A file's table with its clock times and dates as hours. Unlike `calibrate`, this may ask.
 
@@ -131,6 +141,9 @@ def with_hours(frame: pd.DataFrame, roles: Roles | None, dayfirst: bool | None) 
         role: [declared[role]] if declared.get(role) in frame else candidates(role, free)
         for role in ("id", "time", "date", "ii", "duration")
     }
+    for name in found["time"]:
+        if are_serial_dates(Column(frame[name]).numbers):
+            raise FileError(f"The column {name!r} {SERIAL_DATES}")
     if not found["date"] and all(
         frame[name].dtype.kind in "iuf" for name in found["time"] + found["ii"] + found["duration"]
     ):

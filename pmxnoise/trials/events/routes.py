@@ -46,7 +46,8 @@ def read_routes(
             _worded(cells["route"]),
             _worded(cells["cmt"]),
             _numbered(people, model_route, compartment, is_infusion, sampled),
-            np.where(cells["route"].numbers == 1, UNSAID, np.where(np.isnan(cells["route"].numbers), UNSAID, UNKNOWN)),
+            # With nothing else to go by, only 1 can be taken for the model's own route.
+            np.where(np.isnan(cells["route"].numbers) | (cells["route"].numbers == 1), UNSAID, UNKNOWN),
         )
         several = _several_ways(cells, people, is_dose, route, compartment)
 

@@ -13,10 +13,12 @@ from pmxnoise.numerics import Floats, Ints, Mask
 from pmxnoise.trials.events.cells import OTHER, Cells, columns_named
 from pmxnoise.trials.events.clock import LARGEST, read_lengths, read_times
 from pmxnoise.trials.events.people import People, excluded
+from pmxnoise.trials.events.roles import candidates, is_cdisc
 from pmxnoise.trials.events.routes import read_routes
 from pmxnoise.trials.events.samples import ABOVE, BELOW, PD, PK, pooled_analytes, read_endpoints, read_values
 
 __all__ = [
+    "LABELLED_DOSES",
     "MISSING_CODES",
     "PD",
     "PK",
@@ -31,6 +33,7 @@ __all__ = [
 
 MISSING_CODES = (-99, -999, -9999)
 SEVERAL_ANALYTES = "concentrations of more than one analyte, or from more than one compartment"
+LABELLED_DOSES = "doses under the label of another endpoint as well as the concentration's"
 UNTIMED_DOSE = "a dose or reset without a usable time"
 UNKNOWN_SS = "an SS that is not 0 to 3"
 
@@ -137,7 +140,8 @@ def read_records(cells: Cells, dosing: Dosing) -> Records:
 
     old_style = np.isin(evid, _OLD_DOSE_CODES)
     dose_row = known & ((evid == _DOSE) | (evid == _RESET_AND_DOSE) | old_style)
-    dose_row &= ~_doses_of_other_analytes(people, endpoint, dose_row, also_sampled, cells)
+    not_ours, doubtful = _doses_of_other_analytes(cells, people, endpoint, dose_row & ~also_sampled)
+    dose_row &= ~not_ours
     gives_drug = (amount > 0) | constant_infusion
     rate, rate_known = _rates(cells, dosing, amount, given_rate, given_duration)
     compartment = _compartments(cells, np.where(old_style, (evid - 1) / 100, 0))
@@ -158,6 +162,7 @@ def read_records(cells: Cells, dosing: Dosing) -> Records:
         UNKNOWN_SS: is_dose & ~np.isin(steady, range(3)),
         "ADDL or SS without a positive II": is_dose & needs_interval & ~(interval >= _SHORTEST),
         SEVERAL_ANALYTES: pooled_analytes(cells, people, is_concentration),
+        LABELLED_DOSES: doubtful & ~routes.other_drug,
         **routes.faults,
         **times.faults,
     }
@@ -200,11 +205,16 @@ def _amounts(cells: Cells) -> tuple[Floats, Mask]:
     return np.where(is_dose, stated, 0.0), is_dose & cells["dv"].present
 
 
-def _doses_of_other_analytes(people: People, endpoint: Ints, dose_row: Mask, also_sampled: Mask, cells: Cells) -> Mask:
-    """Where a subject has doses under the concentration's label, those under another analyte's name are not its."""
-    is_named = (endpoint == OTHER) & (cells["dvid"].numbers != 0) & ~also_sampled
-    has_its_own = people.any(dose_row & ~also_sampled & (endpoint == PK))
-    return np.asarray(is_named & has_its_own & (cells.roles.dvid != cells.roles.cmt))
+def _doses_of_other_analytes(cells: Cells, people: People, endpoint: Ints, is_dose: Mask) -> tuple[Mask, Mask]:
+    """The doses under another analyte's label, in subjects who also have some under the concentration's.
+
+    They are surely not the model's if the column names analytes. In one such as DVID, a label may only have been
+    carried over from a sample, so they are doubtful.
+    """
+    is_named = is_dose & (endpoint == OTHER) & (cells["dvid"].numbers != 0) & (cells.roles.dvid != cells.roles.cmt)
+    found = is_named & people.any(is_dose & (endpoint == PK))
+    names_analytes = is_cdisc(cells.data.columns) or not candidates("dvid", [cells.roles.dvid])
+    return found & names_analytes, found & (not names_analytes)
 
 
 def _rates(cells: Cells, dosing: Dosing, amount: Floats, rate: Floats, duration: Floats) -> tuple[Floats, Mask]:

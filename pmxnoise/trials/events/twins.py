@@ -52,11 +52,11 @@ class Twins:
         skipped = [self._cells.roles.dv, *named(_REPLICATE_NAMES, data.columns)]
         for place, name in enumerate(data.columns):
             if name not in skipped:
-                label = Column(data.iloc[self._rows, place]).labels
-                twins = pd.DataFrame({"subject": subject, "moment": self._moment, "label": label})
+                column = Column(data.iloc[:, place])
+                twins = pd.DataFrame({"subject": subject, "moment": self._moment, "label": column.labels[self._rows]})
                 always_differs = self._count(self._rows[twins.duplicated(["moment", "label"])]) == 0
                 n_labels = self._count(self._rows[~twins.duplicated(["subject", "label"])])
-                yield Column(data.iloc[:, place]), (self._n_shared > 1) & always_differs & (n_labels == most_at_once)
+                yield column, (self._n_shared > 1) & always_differs & (n_labels == most_at_once)
 
     def _disagreeing(self) -> Mask:
         value = np.where(self._records.censored, np.nan, self._records.value)[self._rows]

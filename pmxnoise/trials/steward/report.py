@@ -34,9 +34,9 @@ class Finding(NamedTuple):
 
 
 def about_rows(check: str, status: Status, rows: Mask, message: str) -> Iterator[Finding]:
-    """A finding that counts the rows, if there are any."""
+    """A finding that points to these rows, if there are any. Their count replaces ``{}``."""
     if rows.any():
-        yield Finding(check, status, f"{counted(int(rows.sum()), 'row')}: {message}", np.flatnonzero(rows))
+        yield Finding(check, status, message.replace("{}", counted(int(rows.sum()), "row"), 1), np.flatnonzero(rows))
 
 
 def about_subjects(check: str, status: Status, records: Records, subjects: Mask, message: str) -> Iterator[Finding]:
@@ -124,7 +124,7 @@ class Validation(Shown):
             notices=notices,
             tables=[examples] if len(self.examples) else [],
             folded=[layout] if self.layout_code else [],
-            footnote="" if self.valid else _STAY_PUBLIC,
+            footnote="" if "model" in self.unchecked else _STAY_PUBLIC,
             confidential=True,
         )
 

@@ -9,10 +9,18 @@ from pmxnoise import checks
 from pmxnoise.display import counted
 from pmxnoise.numerics import Mask, previous, run_starts
 from pmxnoise.trials.events.cells import Cells, Column
-from pmxnoise.trials.events.clock import read_times
+from pmxnoise.trials.events.clock import SERIAL_DATES, are_serial_dates, read_times
 from pmxnoise.trials.events.people import People, excluded
 from pmxnoise.trials.events.routes import STRAY_DOSES, WRONG_ROUTE
-from pmxnoise.trials.events.rows import MISSING_CODES, PK, SEVERAL_ANALYTES, UNKNOWN_SS, UNTIMED_DOSE, Records
+from pmxnoise.trials.events.rows import (
+    LABELLED_DOSES,
+    MISSING_CODES,
+    PK,
+    SEVERAL_ANALYTES,
+    UNKNOWN_SS,
+    UNTIMED_DOSE,
+    Records,
+)
 from pmxnoise.trials.events.samples import analyte_columns
 from pmxnoise.trials.events.timeline import Events, in_order
 from pmxnoise.trials.events.twins import Twins
@@ -47,6 +55,7 @@ def _advice(fault: str, cells: Cells, records: Records, rows: Mask) -> str:
         WRONG_ROUTE: 'For doses by both routes, use a mixed model such as "1cmt_mixed". If the model is right, '
         + _declare_routes(cells, records),
         STRAY_DOSES: f"To use them, {_declare_routes(cells, records)}",
+        LABELLED_DOSES: f"Drop the doses of any other drug, and blank {cells.roles.dvid} on the rest.",
         UNTIMED_DOSE: _TIME_ADVICE,
         UNKNOWN_SS: f"If {cells.roles.ss} means something else here, drop that column.",
     }.get(fault, "")
@@ -81,10 +90,10 @@ def identities(cells: Cells, events: Events) -> Iterator[Finding]:
     subject = records.subject
     if (nobody := (subject < 0) & ~excluded(cells.data)).any():
         nobody[nobody] = np.logical_or.reduce([Column(column).present for _, column in cells.data[nobody].items()])
-        yield from about_rows("missing IDs", "problem", nobody, "no ID, so they are left out.")
+        yield from about_rows("missing IDs", "problem", nobody, "Left out: {} with no ID.")
     if ids.cells.dtype.kind == "f":
         rounded = np.abs(ids.numbers) >= _EXACT_FLOATS.get(getattr(ids.cells.dtype, "itemsize", 8), 2**53)
-        advice = "an ID too long for a column of floats, which may have merged people. Read the IDs as text."
+        advice = "On {} the ID is too long for a float, which may have merged people. Read the IDs as text."
         yield from about_rows("rounded IDs", "problem", rounded, advice)
     if records.n_subjects == (subject >= 0).sum() > 1:
         advice = f"{cells.roles.id} differs on every row, like a row number. Name the subject with Roles(id=...)."
@@ -98,7 +107,7 @@ def identities(cells: Cells, events: Events) -> Iterator[Finding]:
         # A table sorted by period, time or kind of row splits nearly everyone. A mistyped ID splits one or two.
         sorted_otherwise = 2 * len(np.unique(subject[apart])) >= max(records.n_subjects, 3)
         status: Status = "note" if sorted_otherwise and not _starts_over_unmarked(cells, events) else "problem"
-        advice = "an ID recurs apart from its earlier rows. They count as one person; if they are two, give two IDs."
+        advice = "On {} an ID recurs apart from its earlier rows. One ID is one person, so two people need two."
         yield from about_rows("recurring IDs", status, apart, advice)
 
 
@@ -121,13 +130,16 @@ def pooling(cells: Cells, events: Events, model_route: str) -> Iterator[Finding]
     for column in analyte_columns(cells):
         if (fewer := _minority(column, concentrations)).any():
             advice = _choose_analyte(cells, column, concentrations)
-            yield from about_rows("analytes", "problem", fewer, f"another analyte than in most subjects. {advice}")
+            yield from about_rows(
+                "analytes", "problem", fewer, f"On {{}} the analyte is not that of most subjects. {advice}"
+            )
             break
     if model_route not in ("mixed", "any") and not cells.roles.routes.keys() & {"depot", "central"}:
         doses = sound & records.is_dose
-        by_vein = cells["route"].words(lambda word: model_route != "oral", False)
+        # Under an intravenous model, words such as "bolus" and "infusion" are all one route.
+        by_vein = np.isnan(cells["route"].numbers) & (model_route != "oral")
         fewer = _minority(cells["cmt"], doses) | _minority(cells["route"], doses & ~by_vein)
-        advice = "a dose into another compartment, or by another route, than most subjects get. Use a mixed model, or "
+        advice = "On {} the dose has another compartment or route than most subjects get. Use a mixed model, or "
         yield from about_rows("routes", "problem", fewer, advice + _declare_routes(cells, records))
 
 
@@ -146,10 +158,10 @@ def endpoints(cells: Cells, records: Records, chosen: bool) -> Iterator[Finding]
     labels = checks.listing(labels_on(column, unknown), 8) or "a blank"
     found = (records.is_observation & (records.endpoint == PK)).any()
     if chosen and found and column.present[unknown].all():
-        yield from about_rows("endpoint labels", "note", unknown, f"another endpoint ({labels}), so they are left out.")
+        yield from about_rows("endpoint labels", "note", unknown, f"Left out: {{}} of another endpoint ({labels}).")
     else:
         advice = 'Name the concentration, and the effect if any, in Roles(endpoints={"cp": ..., "pd": ...}).'
-        message = f"an unknown endpoint label ({labels}), so they are left out. {advice}"
+        message = f"Left out: {{}} with an unknown endpoint label ({labels}). {advice}"
         yield from about_rows("endpoint labels", "problem", unknown, message)
 
 
@@ -157,8 +169,10 @@ def times(cells: Cells, records: Records) -> Iterator[Finding]:
     """Values without a time, and how a date column was used."""
     known = records.subject >= 0
     untimed = known & np.isnan(records.time) & ~np.isnan(records.value) & ~records.is_dose & ~cells["mdv"].flags
-    message = f"a value without a numeric time, so they are left out. {_TIME_ADVICE}"
+    message = f"Left out: {{}} with a value but without a numeric time. {_TIME_ADVICE}"
     yield from about_rows("missing times", "problem", untimed, message)
+    if are_serial_dates(cells["time"].numbers):
+        yield Finding("times", "problem", f"{cells.roles.time} {SERIAL_DATES}")
     if cells["date"].present.any():
         by_date = read_times(cells, People(records.subject, records.n_subjects)).by_date & known
         date, time, count = cells.roles.date, cells.roles.time, len(np.unique(records.subject[by_date]))
@@ -173,16 +187,16 @@ def values(cells: Cells, records: Records) -> Iterator[Finding]:
     """Samples that are not plain measurements."""
     observed, value = records.is_observation, records.value
     limited = records.censored & ~np.isnan(records.limit)
-    yield from about_rows("censoring", "note", limited, "censored, so they count only as lying beyond their limit.")
-    advice = "censored without a limit, so they are left out. To use them, add an LLOQ column."
+    yield from about_rows("censoring", "note", limited, "Censored: {}. Such samples count as lying beyond their limit.")
+    advice = "Left out: {} censored without a limit. To use such samples, add an LLOQ column."
     yield from about_rows("censoring", "note", records.censored & ~limited, advice)
     worded = observed & cells["dv"].present & np.isnan(value) & ~records.censored
-    advice = "text in place of a value, so they are left out."
+    advice = "Left out: {} with text in place of a value."
     yield from about_rows("text values", "problem" if worded.sum() > observed.sum() / 4 else "note", worded, advice)
 
     negative = observed & (records.endpoint == PK) & (value < 0) & ~np.isin(value, MISSING_CODES)
     many = negative.sum() > 0.05 * observed.sum()
-    advice = "a negative concentration, so they are left out." + " Is the column on a log scale?" * bool(many)
+    advice = "Left out: {} with a negative concentration." + " Is the column on a log scale?" * bool(many)
     yield from about_rows("negative values", "problem" if many else "note", negative, advice)
     if cells.size > 3 and (value - previous(value) == 1)[1:].mean() > 0.9:
         advice = f"{cells.roles.dv} counts the rows. Name the column of observed values with Roles(dv=...)."
@@ -195,7 +209,7 @@ def missing_codes(cells: Cells, records: Records, all_matter: bool) -> Iterator[
         numbers = Column(column).numbers
         if (rows := np.isin(numbers, MISSING_CODES) & (records.subject >= 0)).any():
             codes = ", ".join(str(int(code)) for code in np.unique(numbers[rows]))
-            message = f"{name} is {codes}, which looks like a code for missing."
+            message = f"On {{}} {name} is {codes}, which looks like a code for missing."
             if all_matter or name in cells.roles.columns.values():
                 yield from about_rows("missing-value codes", "problem", rows, f"{message} Blank it.")
             else:

@@ -1,5 +1,8 @@
 """No subject's rows change what another's mean, and no cell raises or warns."""
 
+import random
+from datetime import time
+
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -66,6 +69,7 @@ def test_any_cell_means_the_same_alone(cells):
         pa.array([[1], None]),
         pa.array([b"1", b"\xff"]),
         pa.array([None, None]),
+        pa.array([1.0, np.nan]).dictionary_encode(),
     ],
     ids=lambda array: str(array.type),
 )
@@ -86,6 +90,42 @@ def test_every_dtype_tells_the_same_story(name):
 def test_each_subject_reads_the_same_alone_as_in_any_study(studies, route):
     study, stranger, larger = studies
     assert stories(larger, route) == sorted(stories(study, route) + stories(stranger, route))
+
+
+CHOICES = {
+    "TIME": [[0, 1, 1, 2, 24, 30], [8, 9.5, 20], ["08:00", "20:00", "26:00"], ["2026-03-16 08:00", "2026-03-17", 3]],
+    "DAY": [[None], [1], [1, 2, 8], ["03/16/2026", "03/17/2026", "03/04/2026", 20260318]],
+    "AMT": [[0, 0, 100], [0, 0, 0, 50]],
+    "DV": [[1, 1.1], [0, 1, 9, "BLQ", "<2"]],
+    "CMT": [[None], [None], [1], [1, 2], [2, 4, "depot"]],
+    "ROUTE": [[None], [None], ["oral"], ["oral", "iv", "sc"], [1, 2]],
+    "ANALYTE": [[None], ["a"], ["a"], ["a", "b"]],
+    "OCC": [[None], [1, 2], ["A", "B", None]],
+    "LLOQ": [[None, 0.5]],
+    "NOTE": [["x", "y"], [1]],
+    "IGNORED LINE": [[0], [0, 0, 0, 1]],
+}
+
+
+@pytest.mark.parametrize(
+    ("route", "roles"), [("oral", None), ("mixed", trials.Roles(endpoints={"cp": "a"}, routes={"other": 2}))]
+)
+def test_dates_routes_and_analytes_are_settled_within_a_subject(route, roles):
+    rng, subjects = random.Random(3), []
+    for number in range(60):
+        size = rng.randint(1, 10)
+        cells = {name: rng.choices(rng.choice(pools), k=size) for name, pools in CHOICES.items()}
+        subjects.append(pd.DataFrame({"ID": number, **cells}))
+    alone = sorted(story for rows in subjects for story in stories(rows, route, roles))
+    assert stories(pd.concat(subjects).sort_index(kind="stable"), route, roles) == alone
+
+
+def test_no_polars_column_makes_the_reading_fail():
+    polars = pytest.importorskip("polars")
+    twice = pd.concat([STUDY, STUDY[STUDY.AMT == 0]])
+    extra = {"bytes": b"x", "list": ["a"], "struct": {"a": "b"}, "clock": time(8), "none": None}
+    data = polars.DataFrame(twice.to_dict("list") | {name: [cell] * len(twice) for name, cell in extra.items()})
+    assert stories(data) == stories(twice) and "2 of 2 subjects" in repr(trials.validate(data))
 
 
 def test_a_failing_cell_is_spelled_alone():

@@ -14,7 +14,8 @@ from pmxnoise.trials import Roles
 from pmxnoise.trials.events.clock import with_hours
 from pmxnoise.trials.events.roles import resolve
 from pmxnoise.trials.events.routes import STRAY_DOSES, WRONG_ROUTE
-from pmxnoise.trials.events.rows import SEVERAL_ANALYTES
+from pmxnoise.trials.events.rows import LABELLED_DOSES, SEVERAL_ANALYTES, Dosing
+from pmxnoise.trials.events.timeline import order_events
 
 nan = np.nan
 
@@ -199,6 +200,23 @@ def test_replicates_are_not_analytes():
 def test_choosing_an_analyte_also_chooses_its_doses():
     data = pd.concat([profile(ANALYTE="a"), profile(7, ANALYTE="b")])
     assert factor(data, roles=Roles(endpoints={"cp": "a"})) == pytest.approx(0.5, rel=0.01)
+
+
+def test_doses_under_two_dvids_are_not_guessed_at():
+    data = pd.concat([profile(DVID=1), profile(DVID=2)[:1].assign(TIME=40.0)])
+    assert faults(data, roles=Roles(endpoints={"cp": 1})) == [LABELLED_DOSES]
+    assert not faults(data.assign(DVID=data.DVID % 2), roles=Roles(endpoints={"cp": 1}))
+
+
+def test_a_route_counts_even_as_a_covariate():
+    data = profile(ROUTE="IV")
+    roles = resolve(data, None, ["id"], taken=["ROUTE"])
+    assert roles.route is None and order_events(data, roles, Dosing("oral")).records.faults[WRONG_ROUTE].any()
+
+
+def test_serial_dates_are_not_hours():
+    with pytest.raises(FileError, match="lose their format"):
+        with_hours(timed([46097.3333, 46097.3542]), None, None)
 
 
 def cdisc(data, **columns):

@@ -70,6 +70,7 @@ def test_only_a_study_checked_against_all_its_inputs_is_ready():
         (STUDY.eval("TIME = TIME * 60"), "Units of time", "problem", []),
         (STUDY.assign(DV=np.log(STUDY.DV.where(STUDY.DV > 1))), "as logarithms", "problem", []),
         (STUDY.assign(DV=np.log10(STUDY.DV.where(STUDY.DV > 1))), "as logarithms", "problem", []),
+        (STUDY.eval("TIME = 46097 + TIME / 24"), "lose their format", "problem", []),
         (STUDY.drop(columns="DV"), "No column holds", "problem", []),
         (STUDY[:0], "0 of 0 subjects", "problem", []),
     ],
