@@ -86,7 +86,7 @@ def knot_shares(knots: int, mean: Floats, spread: Floats) -> Floats:
     z = (mean[:, None] - np.linspace(0, 1, knots)) / spread[:, None]
     mean_excess = spread[:, None] * (z * ndtr(z) + np.exp(-z * z / 2) / np.sqrt(2 * np.pi))
     beyond = -np.diff(mean_excess) * (knots - 1)
-    return np.maximum(-np.diff(beyond, prepend=1, append=0), 0)
+    return np.asarray(np.maximum(-np.diff(beyond, prepend=1, append=0), 0))
 
 
 def draw_candidates(

@@ -24,7 +24,7 @@ _WIDENING = 1.06
 # With nobody known on an axis, a candidate's own mean stands. This is its weight, in noise scales.
 _ANCHOR = 1e-3
 # Laplace noise is normal with an exponential variance, which three Gauss-Laguerre nodes stand for.
-_LAGUERRE = np.polynomial.laguerre.laggauss(3)
+_LAGUERRE = np.column_stack(np.polynomial.laguerre.laggauss(3)).tolist()
 # Any one bin may also hold a few strays whom no candidate foresaw. That matters only in a large study.
 _STRAY_CHANCE, _STRAY_SHARE, _STRAY_SCALES = 0.04, 0.01, 10
 
@@ -114,7 +114,7 @@ def _posterior_bins(noisy: Floats, tried: Candidates, scale: float) -> tuple[Flo
     """Each candidate's chance against the best one's, and under it the mean and variance of what each bin holds."""
     size = tried.expected.sum(axis=1)
     # Each case is a variance by chance, a variance by noise, and its weight.
-    cases = [(tried.by_chance, 2 * scale**2 * node, weight) for node, weight in zip(*_LAGUERRE, strict=True)]
+    cases = [(tried.by_chance, 2 * scale**2 * node, weight) for node, weight in _LAGUERRE]
     cases.append(
         (
             tried.by_chance + np.minimum(_STRAY_SHARE * size[:, None], _STRAY_SCALES * scale) ** 2,
@@ -145,13 +145,13 @@ def _posterior_bins(noisy: Floats, tried: Candidates, scale: float) -> tuple[Flo
 
 def _interval(chances: Floats, means: Floats, errors: Floats) -> Floats:
     """The central interval of a mixture of normals, inside the axis."""
-    centre = chances @ means
+    centre = float(chances @ means)
     width = np.sqrt(chances @ ((means - centre) ** 2 + errors**2)) + 1e-15
     grid = np.linspace(max(centre - 4.5 * width, 0), min(centre + 4.5 * width, 1), 49)
     below = ndtr((grid[:, None] - means) / (errors + 1e-15)) @ chances
     tail = (1 - INTERVAL_LEVEL) / 2
     ends = centre + _WIDENING * (np.interp([tail, 1 - tail], below, grid) - centre)
-    return np.clip(ends, [0, centre], [centre, 1])
+    return np.asarray(np.clip(ends, [0, centre], [centre, 1]))
 
 
 def _exact_reading(bins: Floats, axes: Sequence[Axis], index: int) -> Reading:

@@ -22,6 +22,7 @@ from pmxnoise.trials.declare.priors import Prior, Priors
 from pmxnoise.trials.private.calibration import make_plan
 from pmxnoise.trials.private.contributions import contributions, read_subjects
 from pmxnoise.trials.private.mechanism import Mechanism
+from pmxnoise.trials.release.wording import query_title
 from pmxnoise.trials.seam import VIEWS
 from pmxnoise.trials.synthetic.generation import generate
 
@@ -55,6 +56,7 @@ class Audit(Shown):
     method: str
     runs: int
     confidence: float
+    _titles: tuple[str, ...]
 
     @property
     def epsilon(self) -> float:
@@ -73,25 +75,30 @@ class Audit(Shown):
 
     def plot(self) -> Figure:
         """Each lower bound against its claim."""
-        return VIEWS.figure("audit_bounds", self.data)
+        return VIEWS.figure("audit_bounds", self._in_words())
+
+    def _in_words(self) -> pd.DataFrame:
+        return self.data.assign(query=self._titles)
 
     def _card(self) -> Card:
         verdict = Notice("Passed: no attack beat the claim. An audit can refute a claim, not prove it.", "good")
         if not self.passed:
             verdict = Notice("Failed: the mechanism leaks more than it claims. Release nothing with it.", "danger")
         elif not self.lower_bound:
-            verdict = Notice("No attack beat the claim, but so few runs prove nothing at this ε. Raise runs.", "info")
+            verdict = Notice(
+                "No attack beat the claim, but so few runs prove nothing at this ε. Pass a larger runs=.", "info"
+            )
         return Card(
             "Privacy audit",
             f"The attack proves ε ≥ {noisy(digits(self.lower_bound))}, and the claim is ε = {digits(self.epsilon, 6)}.",
             facts={
                 "Mechanism": f"{self.method}, with real OpenDP noise",
                 "Releases": f"{self.runs:,} from each of two simulated studies that differ by one extreme subject",
-                "Confidence": f"{100 * self.confidence:.10g}%, for all bounds together",
+                "False failures": f"at most 1 in {digits(1 / (1 - self.confidence))} audits of a sound mechanism",
             },
             notices=[verdict],
             figures=[self.plot],
-            tables=[Table("Attacks", self.data, noisy=True, headings=_HEADINGS, formats=_FORMATS)],
+            tables=[Table("Attacks", self._in_words(), noisy=True, headings=_HEADINGS, formats=_FORMATS)],
         )
 
 
@@ -141,7 +148,8 @@ def audit(
     scores[WHOLE] = list(np.sum(list(scores.values()), axis=0).round(7))
     error_rate = (1 - confidence) / len(claims)
     attacks = {query: neighbours.attack(out, inside, error_rate) for query, (out, inside) in scores.items()}
-    return Audit(_table(claims, attacks), method, runs, confidence)
+    titles = WHOLE.capitalize(), *(query_title(query.name, mechanism.plan.priors) for query in mechanism.queries)
+    return Audit(_table(claims, attacks), method, runs, confidence, titles)
 
 
 def neighbouring_studies(

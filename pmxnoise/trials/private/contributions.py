@@ -1,5 +1,6 @@
 """Reduce each subject to a few numbers, from their own rows alone. No value in those rows can raise or warn."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -69,7 +70,7 @@ def fit_subjects(
     if method.whole_curve:
         released = {} if priors is None else priors.released
         clearance, volume = (
-            np.log(released[name].factor(0.5)) if name in released else 0.0 for name in ("pk", "volume")
+            math.log(released[name].factor(0.5)) if name in released else 0.0 for name in ("pk", "volume")
         )
         fits = dict(zip(("pk", "volume"), fit_kinetics(subjects, model, (clearance, volume), least), strict=True))
         parameters = subjects.scaled(*(np.exp(fit.log_factor) for fit in fits.values()))

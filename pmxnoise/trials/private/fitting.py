@@ -145,7 +145,7 @@ class _Profiles:
         """Observed minus predicted log concentration, and the prediction's slope in each free log."""
         predicted = self._log_predicted(logs)
         has_drug = predicted - self.log_observed > np.log(_NO_DRUG)
-        slopes = []
+        slopes: list[Floats] = []
         for row in free:
             if row == VOLUME and "q" not in self.model.typical:
                 # In one compartment, clearance and volume together only scale the curve.

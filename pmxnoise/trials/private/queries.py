@@ -22,7 +22,7 @@ from pmxnoise.trials.release.findings import Findings
 from pmxnoise.trials.release.plan import COUNT, Plan, correction_axes, covariate_query
 
 # A covariate's public range is taken to span about six standard deviations.
-_COVARIATE_SPREAD = 1 / 6
+COVARIATE_SPREAD = 1 / 6
 
 
 @dataclass(frozen=True)
@@ -103,7 +103,7 @@ class Continuous(_OnKnots):
 
     @property
     def axes(self) -> dict[str, Axis]:
-        return {self.name: axes_for([_COVARIATE_SPREAD], self.information)[0]}
+        return {self.name: axes_for([COVARIATE_SPREAD], self.information)[0]}
 
     def estimate(self, noisy: Mapping[str, Floats]) -> Findings:
         return findings.of_continuous(self.plan, self.column, [self.axes[self.name]], noisy[self.name], self.scale)

@@ -72,7 +72,7 @@ def to_document(contents: Contents) -> dict[str, Any]:
         "accounting": contents.accounting,
         "noisy_values": {query: values.tolist() for query, values in contents.noisy_values.items()},
         "n_subjects": findings.n_subjects,
-        "corrections": {name: asdict(found) for name, found in findings.corrections.items()},
+        "corrections": {name: _without(asdict(found), "quantity") for name, found in findings.corrections.items()},
         "variability": dict(findings.variability),
         "covariate_estimates": {name: asdict(found) for name, found in findings.distributions.items()},
         "warnings": findings.warnings,

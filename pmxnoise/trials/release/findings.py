@@ -33,6 +33,7 @@ class Correction(Shown):
     factor: float
     interval: tuple[float, float]
     at_prior_boundary: bool
+    quantity: str = field(default="", compare=False)
 
     def text(self) -> str:
         """The factor and its interval in words."""
@@ -42,7 +43,9 @@ class Correction(Shown):
 
     def _card(self) -> Card:
         notice = Notice("It lies at the boundary of its prior.", noisy=True)
-        return Card("Correction", f"{self.text()}.", notices=[notice] if self.at_prior_boundary else [])
+        return Card(
+            f"{self.quantity} correction".strip(), f"{self.text()}.", notices=[notice] if self.at_prior_boundary else []
+        )
 
 
 @dataclass(frozen=True)

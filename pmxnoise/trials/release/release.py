@@ -16,7 +16,7 @@ from pmxnoise.trials.declare.covariates import Distribution
 from pmxnoise.trials.declare.design import TrialDesign
 from pmxnoise.trials.declare.layout import Layout
 from pmxnoise.trials.declare.model import StructuralModel
-from pmxnoise.trials.declare.priors import Priors
+from pmxnoise.trials.declare.priors import QUANTITIES, Priors
 from pmxnoise.trials.events.roles import Roles
 from pmxnoise.trials.release import wording
 from pmxnoise.trials.release.file import FORMAT, Contents, read_document, to_document
@@ -40,7 +40,8 @@ class Release(Shown):
     @property
     def corrections(self) -> dict[str, Correction]:
         """By ``"pk"`` (clearance), ``"volume"`` and ``"pd"``: ``factor``, ``interval`` and ``at_prior_boundary``."""
-        return dict(self._contents.findings.corrections)
+        found = self._contents.findings.corrections
+        return {name: replace(correction, quantity=QUANTITIES[name]) for name, correction in found.items()}
 
     @property
     def variability(self) -> dict[str, float]:

@@ -53,18 +53,18 @@ def provenance(plan: Plan) -> pd.DataFrame:
     return pd.DataFrame({"input": list(inputs), "source": [declared.source for declared in inputs.values()]})
 
 
+def query_title(query: str, priors: Priors) -> str:
+    """What a query is about."""
+    kinetics = "Clearance and volume" if "volume" in priors.released else QUANTITIES["pk"]
+    titles = {COUNT: "Number of subjects", "pk": kinetics, "pd": QUANTITIES["pd"]}
+    return titles.get(query, query.replace(covariate_query(""), "Covariate ", 1))
+
+
 def budget_table(priors: Priors, shares: Mapping[str, float | None]) -> Table:
     """How epsilon is split between the queries."""
-    kinetics = "Clearance and volume" if "volume" in priors.released else QUANTITIES["pk"]
-    names = {COUNT: "Number of subjects", "pk": kinetics, "pd": QUANTITIES["pd"]}
-    rows = pd.DataFrame(
-        {
-            "Query": [names.get(query, query.replace(covariate_query(""), "Covariate ", 1)) for query in shares],
-            "ε": list(shares.values()),
-        }
-    )
-    rows["Share of the budget"] = (rows["ε"] / rows["ε"].sum()).map(percent)
-    return Table("How the budget is split", rows)
+    rows = pd.DataFrame({"Query": [query_title(query, priors) for query in shares], "ε": list(shares.values())})
+    rows["Share of the budget"] = rows["ε"] / rows["ε"].sum()
+    return Table("How the budget is split", rows, formats={"Share of the budget": percent})
 
 
 def summary(contents: Contents, corrected: StructuralModel) -> Card:
@@ -103,14 +103,13 @@ def _guarantee(contents: Contents) -> str:
 
 def _corrected(parameter: str, contents: Contents, corrected: StructuralModel) -> str:
     public = contents.plan.model
-    told = parameter in contents.findings.variability
-    declared = percent(public.iiv.get(parameter, 0))
-    spread = (
-        f"{percent(round(corrected.iiv[parameter], 2))} (declared {declared})" if told else f"{declared}, as declared"
-    )
+    released, declared = contents.findings.variability.get(parameter), percent(public.iiv.get(parameter, 0))
+    # Whether there is a released CV depends on the noise too, so the mark stands either way.
+    spread = noisy(declared if released is None else percent(round(released, 2)))
+    value, unit = digits(corrected.typical[parameter]), f" {public.unit(parameter)}".rstrip()
     return (
-        f"{noisy(digits(corrected.typical[parameter]))}, from a public {digits(public.typical[parameter])}; "
-        f"CV between subjects {noisy(spread)}"
+        f"{noisy(value)}{unit} with a CV of {spread} between subjects; "
+        f"declared {digits(public.typical[parameter])}{unit} and {declared}"
     )
 
 

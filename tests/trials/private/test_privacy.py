@@ -19,6 +19,13 @@ from pmxnoise.privacy import backend, histogram
 THEOPHYLLINE = datasets.theophylline()
 BOTH = trials.Priors(PRIOR, PRIOR)
 PUBLIC = model("2cmt_oral", "exponential", baseline=100, plateau=20, rate=0.1)
+DRUG_DRIVEN = trials.StructuralModel(
+    "1cmt_oral",
+    {"cl": 6, "v": 35, "ka": 1.5, "lag": 0.2, "f": 0.8, "baseline": 100, "kout": 0.1, "emax": -1, "ec50": 2},
+    "test",
+    pd="turnover",
+    allometry="WT",
+)
 COVARIATES = {
     "WT": trials.Covariate((40, 120), source="s"),
     "SEX": trials.Covariate(levels=[1, 2], source="s"),
@@ -27,10 +34,10 @@ COVARIATES = {
 METHODS = ["simplex", "classic"]
 
 
-@given(neighbours(), st.sampled_from(METHODS))
+@given(neighbours(), st.sampled_from(METHODS), st.sampled_from([PUBLIC, DRUG_DRIVEN]))
 @settings(derandomize=True, deadline=None, max_examples=25, suppress_health_check=list(HealthCheck))
-def test_a_subject_adds_the_same_alone_as_inside_any_study_of_any_dtypes(studies, method):
-    mechanism = mechanism_for(studies[0], PUBLIC, priors=BOTH, covariates=COVARIATES, method=method)
+def test_a_subject_adds_the_same_alone_as_inside_any_study_of_any_dtypes(studies, method, public):
+    mechanism = mechanism_for(studies[0], public, priors=BOTH, covariates=COVARIATES, method=method)
     with warnings.catch_warnings():
         warnings.simplefilter("error")
         study, stranger, larger = (exact_answers(mechanism, data) for data in studies)
@@ -53,12 +60,13 @@ def test_a_fit_is_the_same_to_the_last_bit_whoever_else_is_there(pk):
             assert np.array(alone).tobytes() == np.array(together.take([number]).places[name]).tobytes()
 
 
-@pytest.mark.parametrize("extreme", [5e-324, 1e-300, 1e-12, 1e12])
-@pytest.mark.parametrize("column", ["DV", "AMT", "TIME"])
-def test_an_extreme_subject_neither_warns_nor_touches_the_others(column, extreme):
+@pytest.mark.parametrize("public", [PUBLIC, DRUG_DRIVEN], ids=["in time", "drug-driven"])
+@pytest.mark.parametrize("extreme", [5e-324, 1e-12, 1e12])
+@pytest.mark.parametrize("column", ["DV", "AMT", "TIME", "WT"])
+def test_an_extreme_subject_neither_warns_nor_touches_the_others(column, extreme, public):
     study, stranger = plain_study(), plain_study(1).assign(ID=0)
     stranger[column] = stranger[column] / stranger[column].max() * extreme
-    mechanism = mechanism_for(study, PUBLIC, priors=BOTH)
+    mechanism = mechanism_for(study, public, priors=BOTH, covariates=COVARIATES)
     with warnings.catch_warnings():
         warnings.simplefilter("error")
         parts = [exact_answers(mechanism, data) for data in (study, stranger, pd.concat([stranger, study]))]
