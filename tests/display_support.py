@@ -76,6 +76,7 @@ CARDS = {
     "ledger": lambda: release() and ledger(),
     "synthetic study": lambda: release().generate(12, seed=1),
     "comparison": lambda: release().generate(12, seed=1).compare(datasets.theophylline()),
+    "compared subjects": lambda: release().generate(12, seed=1).compare(datasets.theophylline()).plot_profiles(),
     "validation": lambda: trials.validate(datasets.theophylline(), model=model()),
     "audit": lambda: trials.audit(runs=100),
     "new params": tables.Params,

@@ -10,11 +10,11 @@ import numpy as np
 import pandas
 
 from pmxnoise import checks
-from pmxnoise.display import Card, Shown, Table, digits, percent
+from pmxnoise.display import Card, Shown, Table, percent
 from pmxnoise.errors import InputError
 from pmxnoise.numerics import Floats
 from pmxnoise.trials.declare.priors import checked_source
-from pmxnoise.trials.declare.units import checked_units, concentration_scale, hours, unit_of
+from pmxnoise.trials.declare.units import checked_units, concentration_scale, hours, unit_of, with_unit
 from pmxnoise.trials.events.cells import Column
 from pmxnoise.trials.events.roles import Roles, resolve
 from pmxnoise.trials.events.rows import PD, PK, Dosing
@@ -180,7 +180,7 @@ class StructuralModel(Shown):
 
     def measured(self, value: float, quantity: str) -> str:
         """A number with its unit."""
-        return f"{digits(value)} {self.unit(quantity)}".rstrip()
+        return with_unit(value, self.unit(quantity))
 
     def corrected(
         self, pk: float = 1.0, pd: float = 1.0, volume: float = 1.0, iiv: Mapping[str, float] | None = None

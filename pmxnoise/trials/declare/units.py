@@ -1,9 +1,11 @@
 """Units of time, dose and concentration. Volumes are in litres, so these three fix every parameter's unit."""
 
+import math
 from collections.abc import Mapping
 from typing import Any
 
 from pmxnoise import checks
+from pmxnoise.display import digits
 from pmxnoise.errors import InputError
 
 _HOURS = {"s": 1 / 3600, "min": 1 / 60, "h": 1.0, "hr": 1.0, "hour": 1.0, "d": 24.0, "day": 24.0, "week": 168.0}
@@ -41,6 +43,11 @@ def unit_of(quantity: str, units: Mapping[str, str]) -> str:
         return _PATTERNS[quantity].format_map({**units, "volume": "L"} if _converts(units) else units)
     except KeyError:
         return ""
+
+
+def with_unit(value: float, unit: str) -> str:
+    """A number as people read it, with its unit if it has one."""
+    return digits(value) if not unit or math.isnan(value) else f"{digits(value)}{'' if unit == '%' else ' '}{unit}"
 
 
 def hours(units: Mapping[str, str]) -> float:

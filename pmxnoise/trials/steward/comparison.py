@@ -10,12 +10,13 @@ import numpy as np
 import pandas as pd
 
 from pmxnoise import checks
-from pmxnoise.display import Card, Cell, Notice, Shown, Table, counted, digits, percent
+from pmxnoise.display import Card, Cell, Notice, Shown, Table, counted, noisy
 from pmxnoise.errors import InputError
 from pmxnoise.numerics import Floats, spread
 from pmxnoise.trials.declare.covariates import Distribution
 from pmxnoise.trials.declare.design import TrialDesign
 from pmxnoise.trials.declare.model import StructuralModel
+from pmxnoise.trials.declare.units import with_unit
 from pmxnoise.trials.events.cells import Column
 from pmxnoise.trials.events.roles import Roles, resolve
 from pmxnoise.trials.events.rows import MISSING_CODES, PD, PK
@@ -28,6 +29,8 @@ if TYPE_CHECKING:
 
 _MOST_BINS = 30
 _MOST_LEVELS = 6
+_PROFILES_DRAWN = 24
+_HEADINGS = ["Measure", "Source", "Synthetic", "Verdict"]
 _STUDIES = ("source", "synthetic")
 # How far apart two values may be and still be close, or fair: as a ratio, and for a share as a difference.
 _LIMITS = {"level": (1.15, 1.5), "spread": (4 / 3, 2.0), "share": (0.1, 0.25), "exact": (1.0, 1.0)}
@@ -57,24 +60,33 @@ class Comparison(Shown):
     data: pd.DataFrame
     bands: pd.DataFrame
     _model: StructuralModel
+    _some_profiles: pd.DataFrame
     _column_notes: list[str]
+    _noisy: bool
 
     def plot(self) -> Figure:
         """Each endpoint's curves, with the two studies overlaid."""
         return VIEWS.figure("comparison", self.bands, self._model)
 
+    def plot_profiles(self) -> Figure:
+        """The concentrations of up to 24 subjects of each study, side by side."""
+        if self._some_profiles.empty:
+            raise InputError("Neither study has a concentration to draw. For the effects, use plot().")
+        return VIEWS.figure("paired_profiles", self._some_profiles, self._model)
+
     def _card(self) -> Card:
         rows = [
-            (measure, _value_text(source, unit), _value_text(synthetic, unit), Cell(verdict, _TINTS.get(verdict)))
+            (measure, with_unit(source, unit), with_unit(synthetic, unit), Cell(verdict, _TINTS.get(verdict)))
             for measure, source, synthetic, unit, verdict in self.data.itertuples(index=False)
         ]
         close, fair, far = (int((self.data["verdict"] == verdict).sum()) for verdict in _TINTS)
+        tally, table = f"{close} close, {fair} fair and {far} far", pd.DataFrame(rows, columns=_HEADINGS)
         return Card(
             "Scorecard",
-            f"Of {counted(close + fair + far, 'measure')}: {close} close, {fair} fair and {far} far.",
+            f"Of {counted(close + fair + far, 'measure')}: {noisy(tally) if self._noisy else tally}.",
             notices=[Notice(note) for note in self._column_notes],
             figures=[self.plot],
-            tables=[Table("Measures", pd.DataFrame(rows, columns=["Measure", "Source", "Synthetic", "Verdict"]), 60)],
+            tables=[Table("Measures", table, 60, noisy=self._noisy)],
             footnote="Close is within 15% and fair within 50%; for a spread, 33% and 100%; for a share, 10 and 25 "
             "points. A small study differs this much by chance, so judge the model on a few hundred subjects.",
             confidential=True,
@@ -87,10 +99,11 @@ def compare(
     model: StructuralModel,
     design: TrialDesign,
     covariates: Mapping[str, Distribution],
+    from_release: bool,
 ) -> Comparison:
     """Summarise both studies, each a table with its roles, in the same way."""
     header = list(source[0].columns)
-    measures, bands = [], []
+    measures, bands, drawn = [], [], []
     for study, (data, roles) in zip(_STUDIES, (source, synthetic), strict=True):
         roles = resolve(data, roles, required=("id", "time", "dv", "amt"), taken=covariates)
         events = order_events(data, roles, model.dosing(design.duration))
@@ -103,6 +116,10 @@ def compare(
             *_shape(data, events, header, model),
         ]
         measures.append({measure.name: measure for measure in found})
+        numbers = samples["profile"].unique()
+        drawn.append(
+            samples[samples["profile"].isin(numbers[spread(len(numbers), _PROFILES_DRAWN)])].assign(study=study)
+        )
         for endpoint, time, rows in ((PK, "since_dose", samples), (PD, "time", effects)):
             band = _band(rows[time], rows["value"], _planned(design, model, endpoint))
             bands.append(band.assign(study=study, endpoint=("Concentration", "Effect")[endpoint]))
@@ -114,11 +131,13 @@ def compare(
         if not (np.isnan(real.value) and np.isnan(made.value))
     ]
     table = pd.DataFrame(rows, columns=["measure", *_STUDIES, "unit", "verdict"])
-    return Comparison(table, pd.concat(bands, ignore_index=True), model, list(_column_notes(source[0], synthetic[0])))
+    notes = list(_column_notes(source[0], synthetic[0]))
+    percentiles, some = (pd.concat(parts, ignore_index=True) for parts in (bands, drawn))
+    return Comparison(table, percentiles, model, some, notes, from_release)
 
 
 def _curves(events: Events, samples: pd.DataFrame, effects: pd.DataFrame, model: StructuralModel) -> list[_Measure]:
-    """Medians are over profiles: one for each subject and period."""
+    """Averages over profiles, one for each subject and period. A median would jump between two dose levels."""
     peaks, areas = samples.groupby("profile")["value"].max(), profiles.exposures(samples)
     rate = profiles.terminal_rates(samples).median()
     doses = profiles.doses(events)
@@ -126,14 +145,18 @@ def _curves(events: Events, samples: pd.DataFrame, effects: pd.DataFrame, model:
     variation = np.sqrt(np.expm1(np.log(per_dose.dropna()).var()))
     responses, effect = effects.groupby("profile")["value"], model.unit("effect")
     return [
-        _Measure("Peak concentration (median)", peaks[peaks > 0].median(), unit=model.unit("concentration")),
-        _Measure("Exposure over the sampled times (median)", areas.median(), unit=model.unit("exposure")),
+        _Measure("Peak (geometric mean)", _geometric_mean(peaks), unit=model.unit("concentration")),
+        _Measure("Exposure (geometric mean)", _geometric_mean(areas), unit=model.unit("exposure")),
         _Measure("Half-life (median)", np.log(2) / rate if rate > 0 else np.nan, unit=model.unit("time")),
         _Measure("Variability of exposure per dose (CV)", 100 * variation, "spread", "%"),
-        _Measure("Lowest effect (median)", responses.min().median(), unit=effect),
-        _Measure("Highest effect (median)", responses.max().median(), unit=effect),
-        _Measure("Last effect (median)", responses.last().median(), unit=effect),
+        _Measure("Lowest effect (mean)", responses.min().mean(), unit=effect),
+        _Measure("Highest effect (mean)", responses.max().mean(), unit=effect),
+        _Measure("Last effect (mean)", responses.last().mean(), unit=effect),
     ]
+
+
+def _geometric_mean(values: pd.Series) -> float:
+    return float(np.exp(np.log(values[values > 0]).mean()))
 
 
 def _covariates(data: pd.DataFrame, events: Events, covariates: Mapping[str, Distribution]) -> Iterator[_Measure]:
@@ -158,7 +181,7 @@ def _shape(data: pd.DataFrame, events: Events, header: list[Any], model: Structu
     records, doses = events.records, profiles.doses(events)
     in_place = sum(ours == theirs for ours, theirs in zip(data.columns, header, strict=False))
     return [
-        _Measure("Dose (median)", doses["amount"].median(), unit=model.unit("dose")),
+        _Measure("Dose (geometric mean)", _geometric_mean(doses["amount"]), unit=model.unit("dose")),
         _Measure("Doses per subject (mean)", doses.groupby("subject")["count"].sum().mean()),
         _Measure("Rows per subject (mean)", np.count_nonzero(records.subject >= 0) / records.n_subjects),
         _Measure("Columns in the source's place", in_place, "exact"),
@@ -192,12 +215,6 @@ def _column_notes(source: pd.DataFrame, synthetic: pd.DataFrame) -> Iterator[str
     }.items():
         if names:
             yield f"{text}: {checks.listing(names)}."
-
-
-def _value_text(value: float, unit: str) -> str:
-    if np.isnan(value):
-        return digits(value)
-    return percent(value / 100) if unit == "%" and 0 <= value <= 100 else f"{digits(value)} {unit}".rstrip()
 
 
 def _planned(design: TrialDesign, model: StructuralModel, endpoint: int) -> Floats:

@@ -15,10 +15,14 @@ _NEAR = 0.1
 
 
 def concentrations(events: Events) -> pd.DataFrame:
-    """The measurements after a dose: `profile` numbers each subject's periods, and `interval` the doses within them."""
+    """The measurements from the first dose's trough on.
+
+    `profile` numbers the subjects' periods, `interval` the doses in them, and `stretch` the samples that a line joins.
+    """
     records = events.records
     samples, doses, places = recorded(events, records.is_measured & (records.endpoint == PK))
     schedule, value = build_schedule(samples, doses), records.value[events.rows[places]]
+    joined = _joined(schedule, value)
     rows = pd.DataFrame(
         {
             "profile": events.period[places],
@@ -26,12 +30,15 @@ def concentrations(events: Events) -> pd.DataFrame:
             "time": samples.time,
             "since_dose": schedule.since_dose,
             "value": value,
-            "area": _joined(schedule, value) * schedule.elapsed * (value + previous(value)) / 2,
+            "stretch": np.cumsum(~joined | ~schedule.carried),
+            "area": joined * schedule.elapsed * (value + previous(value)) / 2,
         }
     )
-    dosed = rows[np.isfinite(rows["since_dose"])]
+    dosed = np.isfinite(rows["since_dose"])
+    leads_in = ~dosed & (dosed & joined & schedule.carried).shift(-1, fill_value=False)
     # A constant infusion has no beginning to count from.
-    return dosed.assign(since_dose=dosed["since_dose"].where(dosed["since_dose"] < LONG_AGO / 2))
+    since_dose = rows["since_dose"].where(rows["since_dose"] < LONG_AGO / 2).mask(leads_in, 0)
+    return rows.assign(since_dose=since_dose, area=rows["area"].where(dosed, 0))[dosed | leads_in]
 
 
 def _joined(schedule: Schedule, value: Floats) -> Mask:

@@ -21,9 +21,10 @@ from pmxnoise.trials.events.timeline import Events
 SOURCE = "the data specification"
 _MOST_DECIMALS = 6
 _VARIES = object()
-# What a synthetic study writes unless it is told otherwise. A compartment has no one default.
-_ON_DOSES = {"evid": 1, "dv": None, "mdv": 1, "cens": 0, "cmt": _VARIES, "rate": 0}
-_ON_SAMPLES = {**dict.fromkeys(("evid", "amt", "rate", "duration", "addl", "ii", "ss", "mdv"), 0), "cmt": _VARIES}
+# What a synthetic study writes unless it is told otherwise. Some roles have no one default.
+_ALWAYS = dict.fromkeys(("cmt", "route", "lloq"), _VARIES)
+_ON_DOSES = {"evid": 1, "dv": None, "mdv": 1, "cens": 0, "rate": 0, **_ALWAYS}
+_ON_SAMPLES = {**dict.fromkeys(("evid", "amt", "rate", "duration", "addl", "ii", "ss", "mdv"), 0), **_ALWAYS}
 _BODY_FORMULAS = (
     "{w} / {h}**2",
     "{w} / ({h} / 100)**2",
@@ -105,23 +106,24 @@ class _Cells:
 
     def __init__(self, cells: pd.Series) -> None:
         column = Column(cells)
-        self.cells, self.numbers, self.present = cells, column.numbers, column.present
+        self.cells, self.column, self.numbers, self.present = cells, column, column.numbers, column.present
 
     def only(self, rows: Mask) -> Any:
         """The one value on these rows: None if they are all empty, and `_VARIES` if there is no one value."""
-        present, numbers = self.present[rows], self.numbers[rows]
+        present = self.present[rows]
         if not present.all() or not rows.any():
             return _VARIES if present.any() or not rows.any() else None
-        if not np.isnan(numbers).any():
-            first = float(numbers[0])
-            return _VARIES if (numbers != first).any() else int(first) if first.is_integer() else first
-        first = self.cells.iloc[rows.argmax()]
-        return first if isinstance(first, str) and (self.cells[rows] == first).all() else _VARIES
+        if np.ptp(self.column.labels[rows]):
+            return _VARIES
+        cell, number = self.cells.iloc[rows.argmax()], float(self.numbers[rows.argmax()])
+        if isinstance(cell, str) and (np.isnan(number) or re.match("0[0-9]", cell)):
+            return cell
+        return _VARIES if np.isnan(number) else int(number) if number.is_integer() and abs(number) < 1e15 else number
 
     @property
     def decimals(self) -> int | None:
         """The fewest decimals that write every number, if that is only a few."""
-        numbers = self.numbers[~np.isnan(self.numbers)]
+        numbers = self.numbers[np.abs(self.numbers) < 1e15]
         for count in range(_MOST_DECIMALS + 1 if len(numbers) else 0):
             if np.allclose(numbers.round(count), numbers, rtol=1e-12, atol=0):
                 return count
@@ -159,7 +161,7 @@ def _cohorts(events: Events, design: TrialDesign | None, columns: Mapping[str, _
     records = events.records
     subject = records.subject[known]
     size = columns[design.dose_per].numbers if design.dose_per and design.dose_per in columns else np.ones(1)
-    given = pd.Series(np.where(records.is_dose, records.amount, np.nan)[known] / np.where(size > 0, size, np.nan))
+    given = pd.Series(np.where(records.is_dose, records.amount, np.nan)[known] / np.where(size > 1e-9, size, np.nan))
     ends: Floats = given.groupby(subject).agg(["first", "last"]).fillna(0).to_numpy()
     cohort: Ints = np.zeros(len(ends), np.int64)
     nearest = np.full(len(ends), np.inf)
@@ -181,7 +183,7 @@ def _formula(name: str, columns: Mapping[str, _Cells], inputs: list[str]) -> str
     step = 0 if target.decimals is None else 10.0**-target.decimals
     for formula in guesses:
         values = evaluate(formula, {each: columns[each].numbers for each in columns_in(formula)})
-        both = ~np.isnan(values + target.numbers)
+        both = (np.abs(values) < 1e15) & (np.abs(target.numbers) < 1e15)
         if both.any() and np.allclose(values[both], target.numbers[both], rtol=0.01, atol=step / 2):
             return formula
     return None

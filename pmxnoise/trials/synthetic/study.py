@@ -114,12 +114,13 @@ class SyntheticStudy(Shown):
         Returns
         -------
         Comparison
-            Confidential: the scorecard in ``.data``, and each endpoint's curves from ``.plot()``.
+            Confidential: the scorecard in ``.data``, each endpoint's curves from ``.plot()``, and single
+            subjects from ``.plot_profiles()``.
         """
         if roles is None and self._origin is not None:
             roles = self._origin.roles
-        real = checks.frame("data", data), roles
-        return VIEWS.report("scorecard", real, (self._frame, self.roles), self.model, self.design, self._covariates)
+        studies = (checks.frame("data", data), roles), (self._frame, self.roles)
+        return VIEWS.report("scorecard", *studies, self.model, self.design, self._covariates, self._origin is not None)
 
     def export(self, path: Location, *, overwrite: bool = False) -> None:
         """Write the study as ``.csv`` (with ``.`` for missing, as NONMEM reads it), ``.xlsx`` or ``.parquet``.

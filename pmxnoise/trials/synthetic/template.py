@@ -80,7 +80,7 @@ def _period_rows(design: TrialDesign, period: Period, number: int, elapsed: floa
     # A sample comes after its preceding dose and before the next, so a trough stays before its dose.
     order = np.argsort(rows(-2, 2 * visits.preceding_dose[visit] + 1, 2 * written), kind="stable")
     kind, dose = rows(RESET, endpoint, DOSE)[order], rows(0, visits.occasion[visit], written)[order]
-    start = min(period.times[0], *visits.time[:1])
+    start = visits.time[visit].min(initial=period.times[0])
     first_dose = (kind == DOSE) & (dose == 0)
     steady = first_dose & design.steady_state & (period.amounts[0] > 0)
     return Template(

@@ -90,7 +90,7 @@ def _highest_period(model: StructuralModel, design: TrialDesign) -> Period:
     doses = period.times[: _DOSES_DRAWN + 1]
     if len(doses) <= _DOSES_DRAWN:
         last_gap = doses[-1] - doses[-2] if len(doses) > 1 else max(2 * design.duration, 1e-3)
-        doses = np.append(doses, max(period.visits.time[-1], doses[-1] + last_gap))
+        doses = np.append(doses, period.visits.time.max(initial=doses[-1] + last_gap))
     fractions = np.linspace(1e-3, 1, max(80 // (len(doses) - 1), 16)) ** 2
     time = (doses[:-1, None] + np.diff(doses)[:, None] * fractions).ravel()
     corners = [doses[:-1] + delay for delay in (design.duration * model.typical["f"], model.typical.get("lag", 0))]
@@ -177,6 +177,20 @@ def _profile_rows(profile: Profile, endpoint: int, design: TrialDesign) -> dict[
     columns = {"endpoint": endpoint, "time": profile.time[:, rows[drawn]], "value": value}
     columns |= {"starts": run_starts(line[drawn]), "group": profile.cohort + 1j * period[drawn]}
     return {name: np.broadcast_to(values, value.shape)[~np.isnan(value)] for name, values in columns.items()}
+
+
+@VIEWS.register
+def paired_profiles(samples: pd.DataFrame, model: StructuralModel) -> Figure:
+    """The first few stretches of each profile, thinned."""
+    profile = [samples["study"].to_numpy(), samples["profile"].to_numpy()]
+    early = samples.groupby(profile)["stretch"].rank(method="dense") <= _LINES_PER_SUBJECT
+    stride = 1 + early.groupby(profile).transform("sum") // (_POINTS_PER_SUBJECT + 1)
+    shown = samples[early & (samples.groupby(profile).cumcount() % stride == 0)]
+    rows = shown[["time", "value"]].assign(study=shown["study"].str.capitalize(), _line=shown["stretch"])
+    rows["_dot"] = (len(rows) <= _DOTS_DRAWN) | ~rows.duplicated(["study", "_line"], keep=False)
+    note = "One line for each of up to 24 subjects." + " Some samples are left out." * (len(shown) < len(samples))
+    options = dict(zip(("concentration", "time"), _panels(model)[PK], strict=True))
+    return Figure("Source and synthetic subjects", study_layouts.paired, {"rows": rows}, options, note, True)
 
 
 @VIEWS.register

@@ -37,7 +37,9 @@ def curves(rows: Any, names: tuple[str, ...], panels: Panels) -> Any:
     dashes = alt.StrokeDash("curve:N", scale={"domain": list(names), "range": [[1, 0], [1, 0], [6, 4]]}, **shared)
 
     def draw(base: Any, endpoint: str) -> Any:
-        line = base.mark_line().encode(y=alt.Y("value:Q", title=endpoint, scale=_HEADROOM), color=colour, strokeDash=dashes)
+        line = base.mark_line().encode(
+            y=alt.Y("value:Q", title=endpoint, scale=_HEADROOM), color=colour, strokeDash=dashes
+        )
         return _band(base, endpoint) + line
 
     return _side_by_side(rows, panels, draw)
@@ -70,6 +72,17 @@ def profiles(rows: Any, panels: Panels, doses: bool) -> Any:
         return lines + base.transform_filter("datum._dot").mark_circle(size=18, opacity=0.7)
 
     return _side_by_side(rows, panels, draw)
+
+
+def paired(rows: Any, concentration: str, time: str) -> Any:
+    """Each study's subjects in a panel of its own, on shared scales."""
+    colour = alt.Color("study:N", scale={"domain": ["Source", "Synthetic"], "range": [ORANGE, BLUE]}, legend=None)
+    x, y = alt.X("time:Q", title=time, axis={"tickCount": 4}), alt.Y("value:Q", title=concentration)
+    base = alt.Chart().encode(x=x, y=y, color=colour)
+    lines = base.mark_line(strokeWidth=1.2, opacity=0.6).encode(detail="_line:N")
+    panel = lines + base.transform_filter("datum._dot").mark_circle(size=18, opacity=0.7)
+    column = alt.Column("study:N", title=None)
+    return panel.properties(width=WIDTH // 2 - 10, height=200).facet(column=column, data=rows)
 
 
 def bands(rows: Any, panels: Panels) -> Any:

@@ -4,14 +4,16 @@ import numpy as np
 import pandas as pd
 import pyarrow
 import pytest
+from scipy.stats import gmean
 from studies_support import covariates, mavoglurant, put_off, theo_md, warfarin
 from support import design, model, noise_free, quietly
 
 from pmxnoise import datasets, trials
+from pmxnoise.trials.events.roles import resolve
+from pmxnoise.trials.events.timeline import order_events
+from pmxnoise.trials.steward import profiles
 
-PEAK, EXPOSURE, HALF_LIFE = (
-    f"{name} (median)" for name in ("Peak concentration", "Exposure over the sampled times", "Half-life")
-)
+PEAK, EXPOSURE, HALF_LIFE = "Peak (geometric mean)", "Exposure (geometric mean)", "Half-life (median)"
 
 
 def scores(study, source):
@@ -29,8 +31,8 @@ def test_measures_against_a_loop_over_subjects():
         found.append((value.max(), np.trapezoid(value, time), rate, rows.AMT.sum(), rows.WT.iloc[0]))
     peak, area, rate, dose, weight = np.array(found).T
     expected = {
-        PEAK: np.median(peak),
-        EXPOSURE: np.median(area),
+        PEAK: gmean(peak),
+        EXPOSURE: gmean(area),
         HALF_LIFE: np.log(2) / np.median(rate),
         "Variability of exposure per dose (CV)": 100 * np.sqrt(np.exp(np.log(area / dose).var(ddof=1)) - 1),
         "WT (mean)": weight.mean(),
@@ -51,7 +53,7 @@ def test_verdicts():
     source = trials.generate(model("1cmt_iv", exact=True, cl=6 * 1.1, v=35 * 2), plan).data.assign(SEX="F", AGE=40)
     table = scores(study, source)
     assert table.loc[HALF_LIFE].tolist()[:2] == pytest.approx([np.log(2) * 70 / 6.6, np.log(2) * 35 / 6])
-    assert table.verdict[[PEAK, EXPOSURE, "Dose (median)", "SEX is F (share)"]].tolist() == [
+    assert table.verdict[[PEAK, EXPOSURE, "Dose (geometric mean)", "SEX is F (share)"]].tolist() == [
         "far",
         "fair",
         "close",
@@ -59,6 +61,20 @@ def test_verdicts():
     ]
     assert table.verdict["Columns in the source's place"] == "far"
     assert "Missing from the synthetic study: 'AGE'" in repr(study.compare(source))
+
+
+def test_single_subjects_are_drawn_as_they_are():
+    source = datasets.theophylline()
+    figure = trials.generate(model(), design(), 100).compare(source).plot_profiles()
+    drawn = figure.data.groupby("study")
+    assert drawn.get_group("Source").value.tolist() == source.DV.dropna().tolist()
+    assert len(drawn.get_group("Synthetic")) == 24 * 10 and "confidential" in repr(figure)
+
+
+def medians(data, declared):
+    roles = resolve(data, declared.get("roles"), required=())
+    samples = profiles.concentrations(order_events(data, roles, declared["model"].dosing()))
+    return [samples.groupby("profile").value.max().median(), profiles.exposures(samples).median()]
 
 
 def stand_in(study):
@@ -74,6 +90,8 @@ def test_real_studies_from_models_that_are_off(study, clearance, volume):
     assert list(synthetic.data) == list(declared["data"]) and not synthetic.empty_columns
     table = scores(synthetic, declared["data"]).loc[[PEAK, EXPOSURE, HALF_LIFE]]
     np.testing.assert_allclose(table.synthetic, table.source, rtol=0.15)
+    real, made = (medians(data, declared) for data in (declared["data"], synthetic.data))
+    np.testing.assert_allclose(made, real, rtol=0.15)
 
 
 def test_warfarins_effect_falls_and_rebounds_as_the_real_one_does():

@@ -1,3 +1,4 @@
+import numpy as np
 import pandas as pd
 import pytest
 from studies_support import mavoglurant, theo_md, warfarin
@@ -59,3 +60,9 @@ def test_a_proposal_gives_a_real_studys_codes_and_types(study):
     coded = [name for name in source if name.upper() in ("EVID", "CMT", "MDV", "DVID", "OCC")]
     assert set(map(tuple, data[coded].to_numpy())) <= set(map(tuple, source[coded].to_numpy()))
     assert data.notna().all(axis=None)
+
+
+def test_odd_cells_are_no_obstacle():
+    rows = {"ID": [1, 1, 2, 2], "TIME": [0, 1] * 2, "AMT": [5, 0] * 2, "DV": [None, 1e308, None, 2.5]}
+    layout = proposed(pd.DataFrame(rows | {"NOTE": ["a", np.zeros(2), "a", "a"], "SITE": "007"}), model())
+    assert layout.constants == {"SITE": "007"} and layout.decimals["DV"] == 1
