@@ -80,14 +80,14 @@ def cases(rows):
 
 
 def best_seconds(*works):
-    """The works take turns, so that a busy machine slows them alike."""
+    """Each work's wall and CPU seconds. They take turns, so that a busy machine slows them alike."""
     times = []
     while len(times) < 3 or (len(times) < 50 and np.sum(times) < 2):
         times.append([])
         for work in works:
-            start = time.perf_counter()
+            wall, cpu = time.perf_counter(), time.process_time()
             work()
-            times[-1].append(time.perf_counter() - start)
+            times[-1].append((time.perf_counter() - wall, time.process_time() - cpu))
     return np.min(times, axis=0)
 
 
@@ -100,8 +100,8 @@ def peak(read, path, small):
 
 
 def main(folder, large):
-    print("| File | Rows | ms | Speed against pandas (target 1, aim 2) | Peak over result (target 3) |")
-    print("|---|---|---|---|---|")
+    print("| File | Rows | ms | Speed against pandas (target 1, aim 2) | On one core | Peak over result (target 3) |")
+    print("|---|---|---|---|---|---|")
     for size, rows in {"small": 200, "large": large}.items():
         for name, read, frame, ending, writing, reading in cases(rows):
             path, small = (folder / f"{each} {name}.{ending}" for each in (size, "small"))
@@ -110,13 +110,14 @@ def main(folder, large):
             pd.testing.assert_frame_equal(read(path), peer(path, **reading))
             ours, theirs = best_seconds(lambda: read(path), lambda: peer(path, **reading))  # noqa: B023
             memory = f"{np.divide(*peak(read, path, small)):.1f}" if size == "large" else ""
-            print(f"| {name} | {len(frame):,} | {1000 * ours:.1f} | {theirs / ours:.2f} | {memory} |", flush=True)
+            speeds = " | ".join(f"{speed:.2f}" for speed in theirs / ours)
+            print(f"| {name} | {len(frame):,} | {1000 * ours[0]:.1f} | {speeds} | {memory} |", flush=True)
 
     with xlsxwriter.Workbook(stray := folder / "stray.xlsx") as book:
         sheet = book.add_worksheet()
         for row, cells in {0: ["firm", "region", "y"], 1: ["A", "North", 1], 1_048_575: [None, None, "x"]}.items():
             sheet.write_row(row, 0, cells)
-    (seconds,) = best_seconds(lambda: tables.read_table(stray))
+    seconds = best_seconds(lambda: tables.read_table(stray))[0, 0]
     rise = peak(tables.read_table, stray, folder / "small register, workbook.xlsx")[0]
     print(f"\nA workbook with a stray cell in its last row: {1000 * seconds:.1f} ms and {rise:.1f} MB.")
 
