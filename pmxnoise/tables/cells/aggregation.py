@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -35,6 +36,11 @@ class Variable:
     leader: Ints
     runner_up: Ints
     reported: Mask
+
+    @cached_property
+    def is_whole(self) -> bool:
+        """Whether every contribution is a whole number."""
+        return all(np.array_equal(self.amounts[at], np.rint(self.amounts[at])) for at in self.contributions.batches())
 
     def share(self, amounts: Floats) -> Floats:
         """An amount in each cell, such as `x1`, as a share of `gross`; 0 in a cell of zeros."""

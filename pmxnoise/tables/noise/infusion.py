@@ -40,9 +40,7 @@ class Infusion:
 
     def published(self, digits: int | None = DIGITS) -> Floats:
         """Each cell's value; NaN where no record has one."""
-        return np.where(
-            self.variable.reported, additive(self.variable.contributions.layout, self.finest, digits), np.nan
-        )
+        return np.where(self.variable.reported, additive(self.variable, self.finest, digits), np.nan)
 
     def averaged(self) -> Floats:
         """Each cell with the lasting noise alone, which is what averaging tends to. It is confidential."""

@@ -14,9 +14,11 @@ _FEWEST_DIGITS = 2
 _POWERS = np.array([float(f"1e{exponent}") for exponent in (*range(309), *range(-308, 0))])
 
 
-def additive(layout: Layout, finest: Floats, digits: int | None) -> Floats:
+def additive(variable: Variable, finest: Floats, digits: int | None) -> Floats:
     """Every cell, from the finest ones rounded to `digits` significant digits."""
-    kept = np.full(len(finest), digits or EXACT_DIGITS)
+    layout, kept = variable.contributions.layout, np.full(len(finest), digits or EXACT_DIGITS)
+    if _stays_whole(variable, np.abs(finest), digits):
+        kept = np.minimum(kept, _place(finest) + 1)
     while True:
         values = _rounded_sums(layout, finest, kept)
         # Rounded gains and losses can cancel to a false zero. Their cells then keep one digit more.
@@ -29,11 +31,21 @@ def additive(layout: Layout, finest: Floats, digits: int | None) -> Floats:
 
 def rounding_error(variable: Variable, published: Floats, digits: int | None) -> Floats:
     """The most that rounding moves each cell, when it is published as no more than this in absolute value."""
+    layout = variable.contributions.layout
     # Cells that cancel within a margin are rounded too. Beyond a few, their errors average out like any other noise.
-    cancelling = np.minimum(variable.gross - np.abs(variable.total), 10 * np.abs(variable.x1))
-    last_exact_digit = 2 * _POWERS[1 - EXACT_DIGITS] * variable.gross.max(initial=0)
-    too_small_for_digits = np.minimum(last_exact_digit, published * _POWERS[1 - _FEWEST_DIGITS] / 2)
-    return np.asarray((published + cancelling) * _POWERS[1 - (digits or EXACT_DIGITS)] / 2 + too_small_for_digits)
+    rounded = published + np.minimum(variable.gross - np.abs(variable.total), 10 * np.abs(variable.x1))
+    # Small cells may lose digits, to the 15 of a float or to whole numbers. Noise at most doubles a cell.
+    lost = 2 * _POWERS[1 - EXACT_DIGITS] * variable.gross.max(initial=0)
+    if _stays_whole(variable, 2 * (finest := variable.gross[: layout.n_finest]), digits):
+        lost += layout.roll_up(finest > 0) / 2
+    relative, at_worst = _POWERS[1 - (digits or EXACT_DIGITS)] / 2, _POWERS[1 - _FEWEST_DIGITS] / 2
+    return np.asarray(rounded * relative + np.minimum(lost, rounded * at_worst))
+
+
+def _stays_whole(variable: Variable, sizes: Floats, digits: int | None) -> bool:
+    """Whole numbers are published as whole numbers, unless more digits are asked for or a cell would keep too few."""
+    enough = (sizes == 0) | (sizes >= _POWERS[_FEWEST_DIGITS - 1])
+    return digits is not None and digits <= DIGITS and bool(enough.all()) and variable.is_whole
 
 
 def _rounded_sums(layout: Layout, finest: Floats, digits: Ints) -> Floats:

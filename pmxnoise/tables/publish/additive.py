@@ -114,7 +114,8 @@ class AdditiveTable(Shown):
         """A frame that is safe to hand out: the labels, ``<value>_pert`` for each variable, and ``status``.
 
         The finest cells are rounded to `digits` significant digits (None keeps what a spreadsheet can add exactly), and
-        the margins are their sums. The labels are always kept, and `keep` can name nothing else.
+        the margins are their sums. Whole numbers stay whole, unless a cell is under 10 or you ask for more digits.
+        The labels are always kept, and `keep` can name nothing else.
         """
         cells, labels = self._rows
         if others := [name for name in checks.as_list(keep) if name not in list(labels)]:
@@ -175,7 +176,7 @@ class AdditiveTable(Shown):
         variables each get their rows, unless `value` picks one.
         """
         stacked = self._stacked(value, by)
-        return assessment.utility(stacked.deviations(), stacked.groups(self._groups(by)), thresholds, True)
+        return assessment.utility(stacked.deviations(), stacked.groups(self._groups(by)), thresholds, stacked.few_draws)
 
     def assess_risk(
         self, scenario: str = "I", beta: float | None = None, by: Any = None, value: str | None = None
@@ -199,7 +200,7 @@ class AdditiveTable(Shown):
         """Each cell's deviation against its dominance, over the envelope of noise per cell. It is confidential."""
         deviations = self._stacked(self._checked_value(value), colour_by).deviations()
         colours = None if colour_by is None else self._groups(colour_by, "colour_by")[0]
-        return VIEWS.figure("impact", deviations, self.params, "per-cell", level, colours, alpha, n_grid)
+        return VIEWS.figure("impact", deviations, self.params, "with noise per cell", level, colours, alpha, n_grid)
 
     @cached_property
     def _present(self) -> Mask:

@@ -15,6 +15,7 @@ from pmxnoise.tables.noise.rounding import DIGITS
 from pmxnoise.tables.publish import assessment
 from pmxnoise.tables.publish.assessment import Assessment, Attack, Deviations
 
+_MANY_UNITS = 100
 _BEST_ATTACK = (
     "The tables add up, so least squares, or a margin minus the other cells, gives back the published value. The best "
     "attack averages variables, periods or versions, which at most leaves each unit's lasting noise."
@@ -41,6 +42,11 @@ class Stacked:
         variable = pd.Categorical.from_codes(np.repeat(np.arange(len(names)), len(self.cells)), names)
         return [pd.Series(variable, name="variable"), *(pd.concat([column] * len(names)) for column in by)]
 
+    @property
+    def few_draws(self) -> bool:
+        """Whether so few units lead the cells that their lasting draws make averages unsteady."""
+        return 0 < len(pd.unique(self._each(lambda each: each.variable.leader))) < _MANY_UNITS
+
     def deviations(self) -> Deviations:
         noise = self._each(lambda each: each.published() - each.variable.total)
         gross, expected = self._each(lambda each: each.variable.gross), self._each(Infusion.expected_loss)
@@ -58,10 +64,14 @@ class Stacked:
 
         direct, hit = self._each(lambda each: each.everywhere.direct_risk(window(each))), hits(Infusion.published)
         if scenario != "linked":
-            return assessment.risk(Attack(scenario, beta, tau, self._rows, hit, direct), self.groups(by), True)
+            return assessment.risk(
+                Attack(scenario, beta, tau, self._rows, hit, direct), self.groups(by), self.few_draws
+            )
         best = self._each(lambda each: each.everywhere.best_risk(window(each)))
         hit = np.where(best > direct, hits(Infusion.averaged), hit)
-        found = assessment.risk(Attack(scenario, beta, tau, self._rows, hit, best), self.groups(by), True, _BEST_ATTACK)
+        found = assessment.risk(
+            Attack(scenario, beta, tau, self._rows, hit, best), self.groups(by), self.few_draws, _BEST_ATTACK
+        )
         columns = self.groups([column for _, column in self.labels.items()])
         cells = pd.concat([column.iloc[self._rows].reset_index(drop=True) for column in columns], axis=1)
         cells = cells.assign(rho=self._rho(), risk_direct=direct, risk_linked=best, observed=hit)

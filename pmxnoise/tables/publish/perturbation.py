@@ -136,7 +136,7 @@ class PerturbedTable(Shown):
     ) -> Figure:
         """Each cell's deviation against its dominance, inside the envelope that was promised. It is confidential."""
         colours = None if colour_by is None else self._groups(colour_by, "colour_by")[0]
-        return VIEWS.figure("impact", self._deviations, self.params, "promised", level, colours, alpha, n_grid)
+        return VIEWS.figure("impact", self._deviations, self.params, "as promised", level, colours, alpha, n_grid)
 
     @cached_property
     def _protected(self) -> Ints:

@@ -125,7 +125,7 @@ class Pivot(Shown):
         places = np.searchsorted(down, rows.place[visible]), np.searchsorted(across, columns.place[visible])
         for row, column, value, marked in zip(*places, values, marks, strict=True):
             grid[row, column] = Cell(value, strong=sums_down[row] or sums_across[column], **_MARKED if marked else {})
-        stubs = {described([nested]): _stub(side[nested], sums_down) for nested in self._rows}
+        stubs = {str(nested[-1]): _stub(side[nested], sums_down) for nested in self._rows}
         frame = pd.concat([pd.DataFrame(stubs), pd.DataFrame(grid)], axis=1)
         headings = dict(enumerate(" › ".join(path) or str(self._value) for path in top.to_numpy()))
         formats = dict.fromkeys(headings, _aligned(values))

@@ -77,7 +77,8 @@ class Report(Shown):
             name = " × ".join(str(column) for column in self._declared.columns if column in level.columns)
             groups.setdefault(name if len(cells) >= _FEWEST_CELLS else "", []).append(cells)
         pooled = {
-            name or "Smaller levels": np.concatenate(groups[name]) for name in sorted(groups, key=lambda n: not n)
+            name or "Levels with few cells": np.concatenate(groups[name])
+            for name in sorted(groups, key=lambda n: not n)
         }
         frame = pd.DataFrame({"level": list(pooled), "n_cells": [len(cells) for cells in pooled.values()]})
         for value, infusion in self._infusions.items():

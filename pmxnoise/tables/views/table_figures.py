@@ -55,6 +55,6 @@ def impact(
             "alpha": checks.number("alpha", alpha, above=0, at_most=1),
             "colour_title": None if colours is None else str(colours.name),
         },
-        f"{sampled}Band: the {promise} {percent(level)}. Lines: the {promise} mean. Diamonds: the observed mean.",
+        f"{sampled}Band and lines: {percent(level)} and the mean, {promise}. Diamonds: the observed mean.",
         confidential=True,
     )

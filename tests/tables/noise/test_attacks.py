@@ -175,6 +175,16 @@ def test_rounding_never_undoes_the_certificate():
             table.publish(digits=digits)
 
 
+@pytest.mark.parametrize("sales", [[103], [61, 59], [14, 13]])
+def test_rounding_to_whole_numbers_is_certified(sales):
+    records, by = pd.DataFrame({"firm": range(len(sales)), "place": "N", "sales": sales}), [["place"]]
+    versions = {f"v{number}": sales for number in range(8)}
+    values = published(records.assign(**versions), by, list(versions), 1500)
+    assert (values["v0"] % 1 == 0).all(axis=None)
+    for guesses in (values["v0"], sum(values.values()) / len(values)):
+        assert clearly_over(guesses, truth(records, by, "sales")) == 0
+
+
 def test_a_change_of_policy_cannot_be_solved_for_the_value():
     """With one draw under two known scales, two equations would give the value exactly."""
     records, by = pd.DataFrame({"firm": [1], "place": "N", "sales": 1000}), [["place"]]

@@ -48,6 +48,14 @@ def test_margins_are_the_exact_sums_of_the_numbers_in_the_file(tmp_path, ending,
         assert max(len(value.normalize().as_tuple().digits) for value in finest) <= (digits or 15)
 
 
+def test_whole_numbers_stay_whole_and_add_up_as_floats():
+    table = perturbed(FIRMS.eval("sales = sales // 1 + 20").query("month < 7"), ["place", "kind"], "sales")
+    grid = table.pivot().data.fillna(0).to_numpy()
+    assert (grid % 1 == 0).all() and (grid[:-1].sum(axis=0) == grid[-1]).all()
+    assert (table.publish(digits=8).sales_pert % 1).any()
+    assert (perturbed(FIRMS.assign(sales=1), ["place", "month"], "sales").publish().sales_pert % 1).any()
+
+
 def test_zeros_stay_zero_and_nothing_else_becomes_one():
     records = pd.DataFrame({"firm": range(6), "place": list("AABCDD"), "sales": [0, 0, 1e-12, 1e9, 5, 0]})
     with pytest.warns(PmxnoiseWarning, match="1 record with a missing sales or profit"):
