@@ -132,9 +132,11 @@ def read_records(cells: Cells, dosing: Dosing) -> Records:
 
     # Without an EVID, a row with an amount is a dose; and if it has a value too, it is first a sample, as in Monolix.
     has_evid = cells["evid"].present
-    evid = np.where(has_evid, cells["evid"].numbers, np.where((amount != 0) | constant_infusion, _DOSE, _OBSERVE))
+    is_adpc = cells.roles.amt is None
+    looks_like_dose = (amount != 0) | constant_infusion | (has_amount & is_adpc)
+    evid = np.where(has_evid, cells["evid"].numbers, np.where(looks_like_dose, _DOSE, _OBSERVE))
     has_value = (np.abs(values.value) > 0) | (values.side != 0)
-    also_sampled = ~has_evid & (evid == _DOSE) & has_value & (cells.roles.amt is not None)
+    also_sampled = ~has_evid & (evid == _DOSE) & has_value & (not is_adpc)
     is_observation = known & ((evid == _OBSERVE) | also_sampled) & ~cells["mdv"].flags & ~np.isnan(times.time)
     is_concentration = is_observation & (endpoint == PK)
 

@@ -74,7 +74,7 @@ def validate(
     inputs = {"model": model, "design": design, "priors": priors}
     unchecked = tuple(name for name, value in inputs.items() if value is None)
 
-    # Without a design, any duration will do to show that an infusion's is left to it.
+    # With no model either, nothing is computed from a duration that the table leaves to the design, so any will do.
     duration = design.duration if design else float(model is None)
     dosing = model.dosing(duration) if model else Dosing("any", duration)
     required = ["id", "time", "dv", "amt", *(["dvid"] if priors and priors.pd else [])]

@@ -232,6 +232,7 @@ def test_adpc_and_adppk_need_no_roles():
     )
     adppk = pd.concat([adppk.assign(EXCLF=0), adppk[:1].assign(EXCLF=1)]).assign(ROUTE="ORAL")
     assert [factor(adpc), factor(adppk)] == pytest.approx([0.5, 0.5], rel=0.01)
+    assert not faults(pd.concat([adpc, adpc[:1].assign(AFRLT=40.0, AVAL=0.0)]))
     both = pd.concat([adpc, adpc[1:7].assign(PARAMCD="MET", AVAL=1.0)])
     assert faults(both) == [SEVERAL_ANALYTES]
     assert factor(both, roles=Roles(endpoints={"cp": "XAN"})) == factor(adpc)
