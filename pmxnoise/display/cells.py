@@ -36,7 +36,8 @@ def written(table: Table) -> Written:
         caption += f" (first {table.rows:,} of {height:,} rows)"
     if width > table.columns:
         caption += f" (first {table.columns:,} of {width:,} columns)"
-    headings, columns, numeric = [], [], []
+    headings, columns = [], []
+    numeric: list[bool] = []
     for name, column in head.items():
         cells = [value if isinstance(value, Cell) else Cell(value) for value in column]
         write = table.formats.get(name)

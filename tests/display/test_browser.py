@@ -154,6 +154,12 @@ def test_the_grid_explorer_offers_only_what_it_can_draw_and_keeps_its_keys(lab, 
         live.get_by_role("combobox", name=label, exact=True).select_option(option)
     expect(live.locator(".role-axis-label", has_not_text="%")).to_have_text(["0.3"])
 
+    for label, option in {"Scenario": "all", "sigma_nu": "all", "n": "all", "Plot": "Risk against loss"}.items():
+        live.get_by_role("combobox", name=label, exact=True).select_option(option)
+    expect(live.get_by_text("Scenario IIb")).to_be_visible()
+    expect(live.get_by_text("Each curve follows")).to_be_visible()
+    assert live.locator("..").evaluate(FAULTS) == []
+
     lab.page.keyboard.press("Control+s")
     lab.page.wait_for_function("!window.jupyterapp.shell.currentWidget.model.dirty")
 

@@ -5,11 +5,11 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
-from display_support import VIEWS, WEIGHT, pictures, tips, words
+from display_support import CARDS, VIEWS, WEIGHT, pictures, tips, words
 from support import PARAMS, PRIOR, PRIORS, SECRET, design, everything_shown, model, noise_free, private
 
 from pmxnoise import datasets, lessons, tables, trials
-from pmxnoise.display import Shown, card_of, theme
+from pmxnoise.display import Card, Shown, card_of, theme
 from pmxnoise.display.cells import written
 
 HOSTILE = "<script>alert(1)</script>"
@@ -129,6 +129,11 @@ def test_every_view_keeps_the_rules_of_wording_colour_and_size(name):
         for figure in (draw() for draw in part.figures):
             assert len(figure.data) and tips(figure.image()), figure.title
             figure.chart.to_dict(validate=True)
+
+
+def test_every_kind_of_card_is_among_the_views():
+    listed = {kind for build in CARDS.values() for kind in type(build()).__mro__}
+    assert {kind for kind in Shown.__subclasses__() if kind.__module__.startswith("pmxnoise.")} - listed == {Card}
 
 
 def test_heavy_libraries_load_on_first_use():

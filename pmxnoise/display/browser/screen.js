@@ -8,9 +8,8 @@ function keepKeys(element) {
   const decide = event => {
     const isTheNotebooks = event.ctrlKey || event.metaKey || event.key === "Escape"
       || (event.key === "Enter" && (event.shiftKey || event.altKey));
-    element.toggleAttribute("data-lm-suppress-shortcuts", !isTheNotebooks);
-    if (isTheNotebooks && event.key !== "Escape" && !/^[acvxz]$/.test(event.key)) event.target.onblur?.();
     if (!isTheNotebooks) event.stopPropagation();
+    else if (event.key === "s") event.target.onblur?.(); // What has been typed counts before a save.
   };
   element.addEventListener("keydown", decide);
 }
