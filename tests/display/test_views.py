@@ -124,8 +124,8 @@ def test_every_view_keeps_the_rules_of_wording_colour_and_size(name):
     for part in card.parts():
         for table in part.tables:
             headings = [] if table.verbatim else written(table).headings
-            named = {heading for heading in headings if re.search(COLUMN_NAME, heading)}
-            assert named <= set(datasets.airline_miles()), table.caption
+            # The example's own column is the user's word.
+            assert not [each for each in headings if re.search(COLUMN_NAME, each.replace("time_zone", ""))]
         for figure in (draw() for draw in part.figures):
             assert len(figure.data) and tips(figure.image()), figure.title
             figure.chart.to_dict(validate=True)
