@@ -17,6 +17,7 @@ from pmxnoise.errors import InputError
 from pmxnoise.numerics import Floats
 from pmxnoise.trials.declare.lists import (
     ENDPOINTS,
+    check_size,
     checked_routes,
     checked_sampling,
     is_per_cohort,
@@ -100,6 +101,8 @@ class TrialDesign(Shown):
     def __post_init__(self) -> None:
         if (self.dose_levels is None) == (self.dose_escalation is None):
             raise InputError("Give either dose_levels or dose_escalation, and not both.")
+        for name in ("cohort_sizes", "dose_levels", "dose_escalation", "dose_times", "routes", "sampling"):
+            check_size(name, getattr(self, name))
         sizes = checks.as_list(self.cohort_sizes, "cohort_sizes")
         checks.within_limit("cohorts", len(sizes), MAX_COHORTS, "Merge cohorts that get the same doses.")
         checks.settle(
@@ -150,7 +153,7 @@ class TrialDesign(Shown):
 
     def size(self, cohort: int, endpoints: int) -> int:
         """At most how many doses and samples one subject has, without planning them."""
-        return self._n_given(cohort) + sum(map(self._n_samples, self._samplings(cohort)[:endpoints]))
+        return self._n_given(cohort) + sum(self._sample_counts[cohort * is_per_cohort(self.sampling)][:endpoints])
 
     def plan(self, cohort: int, route: str) -> list[Period]:
         """A cohort's periods. `route` is that of every dose, unless the design has its own."""
@@ -161,6 +164,11 @@ class TrialDesign(Shown):
             Period(self.times, amounts[number], depot[number], durations[number], self._visits(cohort, number))
             for number in range(len(amounts))
         ]
+
+    @property
+    def highest_cohort(self) -> int:
+        """The cohort that gets the largest dose."""
+        return int(np.argmax(self.dose_levels or list(map(max, per_item(self.dose_escalation or (), 1)))))
 
     @property
     def has_placebo(self) -> bool:
@@ -203,6 +211,12 @@ class TrialDesign(Shown):
         """The sampling of each endpoint."""
         sampling: Any = self.sampling[cohort] if is_per_cohort(self.sampling) else self.sampling  # type: ignore[index]
         return [sampling.get(name) or () for name in ENDPOINTS] if isinstance(sampling, Mapping) else [sampling] * 2
+
+    @cached_property
+    def _sample_counts(self) -> list[list[int]]:
+        """Each endpoint's samples a subject: for all cohorts, or for each."""
+        cohorts = len(self.sampling) if is_per_cohort(self.sampling) else 1
+        return [list(map(self._n_samples, self._samplings(cohort))) for cohort in range(cohorts)]
 
     def _n_samples(self, sampling: Sequence[Any]) -> int:
         doses = len(self.times) * self.periods
@@ -265,17 +279,16 @@ class TrialDesign(Shown):
         return set().union(*per_item(self.routes or (), 1))
 
     def _check_sampling(self) -> None:
-        cohorts = len(self.sampling) if is_per_cohort(self.sampling) else 1
-        if is_per_cohort(self.sampling) and cohorts != len(self.cohort_sizes):
-            raise InputError(f"sampling has {counted(cohorts, 'dict')}, and needs one per cohort.")
+        if is_per_cohort(self.sampling) and len(self.sampling) != len(self.cohort_sizes):
+            raise InputError(f"sampling has {counted(len(self.sampling), 'dict')}, and needs one per cohort.")
         doses = len(self.times) * self.periods
-        for samplings in map(self._samplings, range(cohorts)):
-            for sampling in filter(None, samplings):
+        for cohort, counts in enumerate(self._sample_counts):
+            for sampling in filter(None, self._samplings(cohort)):
                 if not isinstance(sampling[0], float) and len(sampling) not in (len(self.times), doses):
                     raise InputError(f"sampling has {counted(len(sampling), 'list')}, but there are {doses} doses.")
-            if not (most := max(map(self._n_samples, samplings))):
+            if not any(counts):
                 raise InputError("sampling needs at least one time.")
-            checks.within_limit("samples per subject", most, MAX_SAMPLES, "Sample less often.")
+            checks.within_limit("samples per subject", max(counts), MAX_SAMPLES, "Sample less often.")
 
     def _card(self) -> Card:
         shown = range(min(len(self.cohort_sizes), Table.rows))

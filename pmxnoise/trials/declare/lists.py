@@ -1,12 +1,31 @@
 """A design's lists, which may be given once for all or once for each dose, endpoint or cohort."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
 from pmxnoise import checks
+from pmxnoise.errors import InputError
 
 ENDPOINTS = ("cp", "pd")
+MAX_ENTRIES = 2_000_000
 _ROUTES = ("oral", "iv", "infusion")
+
+
+def check_size(name: str, values: Any) -> None:
+    """Refuse lists of lists with too many entries in all, before any is copied: one list may stand in many places."""
+    waiting, entries = [values], 0
+    while waiting:
+        each = waiting.pop()
+        if isinstance(each, str) or not isinstance(each, Collection) or getattr(each, "ndim", 1) == 0:
+            continue
+        # A range can be longer than len() can say.
+        entries += len(each[: MAX_ENTRIES + 1] if isinstance(each, range) else each)
+        if entries > MAX_ENTRIES:
+            raise InputError(
+                f"{name} is past the limit of {MAX_ENTRIES:,} entries. Give a list that repeats only once."
+            )
+        items = each.values() if isinstance(each, Mapping) else each
+        waiting += [item for item in items if not isinstance(item, float | int)]
 
 
 def optional_numbers(name: str, values: Any, **bounds: float) -> tuple[float, ...] | None:

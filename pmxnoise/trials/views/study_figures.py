@@ -85,8 +85,7 @@ def typical_curves(title: str, models: Mapping[str, StructuralModel], banded: st
 
 def _highest_period(model: StructuralModel, design: TrialDesign) -> Period:
     """The first doses of the period with most drug, read at times that are densest just after each dose."""
-    cohort = np.argmax(design.dose_levels or [design.amounts(each).max() for each in range(len(design.cohort_sizes))])
-    period = max(design.plan(int(cohort), model.route), key=lambda each: each.amounts.sum())
+    period = max(design.plan(design.highest_cohort, model.route), key=lambda each: each.amounts.sum())
     doses = period.times[: _DOSES_DRAWN + 1]
     if len(doses) <= _DOSES_DRAWN:
         last_gap = doses[-1] - doses[-2] if len(doses) > 1 else max(2 * design.duration, 1e-3)

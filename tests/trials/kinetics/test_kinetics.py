@@ -9,9 +9,9 @@ import pyarrow
 import pytest
 from kinetics_support import random_records, table, written_out
 from scipy.linalg import expm
-from support import design, model, outside_file
+from support import design, factor, model, outside_file
 
-from pmxnoise import InputError, trials
+from pmxnoise import InputError, datasets, trials
 
 
 def stepped(typical, doses, times):
@@ -142,6 +142,8 @@ def test_overlapping_series_are_refused_before_they_take_memory():
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 100e6
+    study = datasets.theophylline().drop(columns="EVID").assign(II=0, ADDL=0)
+    assert factor(pd.concat([study, data.assign(ID=99, DV=1.0)])) == factor(study)
 
 
 def test_a_dose_for_each_hour_of_the_day_is_not_too_many_series():

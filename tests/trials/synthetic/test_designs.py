@@ -156,6 +156,9 @@ def test_only_the_cohorts_that_get_a_subject_are_planned(monkeypatch):
         ("1cmt_oral", {"sampling": {"pk": [1]}}, "one of 'cp', 'pd'"),
         ("1cmt_oral", {"sampling": [{"cp": [1]}, {"cp": [2]}]}, "one per cohort"),
         ("1cmt_oral", {"sampling": range(10**9)}, "limit"),
+        ("1cmt_oral", {"sampling": range(10**30)}, "limit"),
+        ("1cmt_oral", {"sampling": [{"cp": [[1.0] * 10**5] * 10**3}] * 10**3}, "limit"),
+        ("1cmt_oral", {"dose_levels": None, "dose_escalation": [range(10**5)] * 1000}, "limit"),
         ("1cmt_oral", {"dose_levels": None, "dose_escalation": [1, 2, 3], "periods": 2}, "in each period"),
     ],
 )

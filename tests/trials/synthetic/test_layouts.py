@@ -8,6 +8,8 @@ from studies_support import covariates
 from support import design, everything_shown, model, noise_free
 
 from pmxnoise import InputError, datasets, trials
+from pmxnoise.trials.declare.covariates import Distribution
+from pmxnoise.trials.synthetic.generation import Generator
 
 BODY = covariates(WT=(40, 100), HT=(1.5, 2), SEX=["F", "M"])
 
@@ -135,6 +137,13 @@ def test_declarations_that_disagree_are_refused_before_anything_is_spent(declare
         trials.generate(model(), plan, **options)
     with pytest.raises(InputError, match=message):
         noise_free(datasets.theophylline().assign(**dict.fromkeys({*declared, "DOSE"}, 1)), plan=plan, **options)
+
+
+def test_an_old_releases_dose_covariate_follows_the_design():
+    released = {"DOSE": Distribution(levels=(25, 50), proportions=(0.5, 0.5))}
+    plan = design(dose_levels=[25, 50], cohort_sizes=[6, 6])
+    doses = Generator(model(), plan, released, trials.Roles(), None, 0).studies(None, 1, 1, None).data.query("AMT > 0")
+    assert doses.DOSE.tolist() == doses.AMT.tolist() == [25] * 6 + [50] * 6
 
 
 def test_what_shows_a_bootstrap_covariate_stays_out_of_the_view():
