@@ -15,11 +15,11 @@ from pmxnoise.numerics import Floats
 
 # The SD of the log of a population's spread.
 SPREAD_DOUBT = 0.45
-_SECOND_GROUP_CHANCE, _SECOND_GROUP_MOST = 0.25, 0.4
+_SECOND_GROUP_CHANCE, _SECOND_GROUP_MOST = 0.18, 0.4
 _ALL_UNKNOWN_CHANCE, _SOME_UNKNOWN_CHANCE = 0.03, 0.05
 _SCATTER_CHANCE = 0.4
 # A subject is shared between knots, so a bin varies less than a count of whole subjects would.
-_BIN_VARIANCE = 0.7
+_BIN_VARIANCE = 0.65
 # No real population is quite normal.
 _MISFIT = 0.1
 
@@ -90,7 +90,7 @@ def knot_shares(knots: int, mean: Floats, spread: Floats) -> Floats:
 
 
 def draw_candidates(
-    noisy: Floats, axes: Sequence[Axis], scale: float, planned: int, count: int, planned_chance: float = 0.6
+    noisy: Floats, axes: Sequence[Axis], scale: float, planned: int, count: int, planned_chance: float = 0.8
 ) -> Candidates:
     """Draw from the prior, leaving out the sizes and means that plain sums of the noisy bins already rule out.
 

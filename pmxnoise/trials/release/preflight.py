@@ -157,8 +157,8 @@ class Preflight(Shown):
         chosen, nothing = self.fold_errors, self.log_errors(NOTHING)
         first = next(iter(chosen))
         errors = pd.DataFrame(
-            [(QUANTITIES[name], off_by(error), off_by(math.exp(nothing[name]))) for name, error in chosen.items()],
-            columns=["Correction", "Typically off by", "If you spend nothing"],
+            [(QUANTITIES[name], error, math.exp(nothing[name])) for name, error in chosen.items()],
+            columns=["Correction", "Typical fold error", "If you spend nothing"],
         )
         published = {
             "Its verdict": self.verdict,
@@ -172,11 +172,19 @@ class Preflight(Shown):
             f"Spending nothing is off by {off_by(math.exp(nothing[first]))}.",
             notices=[self.notice()],
             figures=[self.plot],
-            tables=[Table("What to expect", errors), budget_table(self._method.priors(self.priors), self.shares)],
+            tables=[
+                Table("What to expect", errors, formats=dict.fromkeys(errors.columns[1:], _fold)),
+                budget_table(self._method.priors(self.priors), self.shares),
+            ],
             folded=[Card("The published figures, for the classic method", facts=published)],
             footnote="Simulated with NumPy, for well-sampled subjects who vary as declared and a truth in the middle "
             "80% of the prior. No data was read.",
         )
+
+
+def _fold(error: float) -> str:
+    """With enough decimals to differ from 1."""
+    return f"×{error:.{max(2, 1 - math.floor(math.log10(max(error - 1, 1e-9))))}f}"
 
 
 def preflight(

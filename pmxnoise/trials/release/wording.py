@@ -105,7 +105,7 @@ def _corrected(parameter: str, contents: Contents, corrected: StructuralModel) -
     public = contents.plan.model
     released, declared = contents.findings.variability.get(parameter), percent(public.iiv.get(parameter, 0))
     # Whether there is a released CV depends on the noise too, so the mark stands either way.
-    spread = noisy(declared if released is None else percent(round(released, 2)))
+    spread = noisy(f"{declared} (assumed)" if released is None else percent(round(released, 2)))
     value, unit = digits(corrected.typical[parameter]), f" {public.unit(parameter)}".rstrip()
     return (
         f"{noisy(value)}{unit} with a CV of {spread} between subjects; "
