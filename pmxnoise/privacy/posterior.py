@@ -15,7 +15,7 @@ from pmxnoise.numerics import Floats
 from pmxnoise.privacy.estimators import INTERVAL_LEVEL
 from pmxnoise.privacy.populations import SPREAD_DOUBT, Axis, Candidates, bin_layout, draw_candidates
 
-_CANDIDATES, _QUICK_CANDIDATES = 3072, 512
+_CANDIDATES, _QUICK_CANDIDATES = 3072, 384
 # `read` does as well with Laplace noise as `quick_means` does with this share of it.
 _QUICK_SCALE = 0.85
 _SIZE_SLACK = 0.02

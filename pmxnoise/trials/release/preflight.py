@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from pmxnoise.display.figure import Figure
 
 NOTHING = "nothing"
+_STUDIES_PER_LANDING = 4
 _USUAL_IIV = checks.FrozenDict({"cl": 0.3, "v": 0.2})
 _ADVICE: dict[str, tuple[str, Any]] = {
     "worthless": ("It is hardly better than the public model alone, which is free.", "danger"),
@@ -124,7 +125,7 @@ class Preflight(Shown):
         """Simulated releases of the first correction, when this is its true factor."""
         prior = next(iter(self.priors.declared.values()))
         position = np.clip(prior.position(math.log(checks.number("truth", truth, above=0))), 0, 1)
-        return prior.factor(position + self._misses(choice, np.full(len(TRUTHS), position)))
+        return prior.factor(position + self._misses(choice, np.full(_STUDIES_PER_LANDING, position)))
 
     def plot(self) -> Figure:
         """The typical error against epsilon, for both methods and for spending nothing."""
@@ -184,7 +185,7 @@ class Preflight(Shown):
 
 def _fold(error: float) -> str:
     """With enough decimals to differ from 1."""
-    return f"×{error:.{max(2, 1 - math.floor(math.log10(max(error - 1, 1e-9))))}f}"
+    return f"×{error:.{max(2, -math.floor(math.log10(max(error - 1, 1e-9))))}f}"
 
 
 def preflight(

@@ -41,8 +41,8 @@ def simplex_misses(setting: Setting, truths: Floats) -> Floats:
     """For each axis (rows), by how much simulated releases miss their noise-free value. `truths` are the first's."""
     size = min(setting.n_subjects, _MOST_SIMULATED)
     people, noise = _draws()
-    misses = []
-    for study, centres in enumerate(zip(truths, _SECOND_TRUTHS, strict=True)):
+    noise, misses = noise.reshape(len(truths), -1, _MOST_BINS), []
+    for study, centres in enumerate(zip(truths, _SECOND_TRUTHS, strict=False)):
         offsets = people[study, :, :size] - people[study, :, :size].mean(axis=1, keepdims=True)
         positions = [
             clipped(centre + axis.spread * offset)
