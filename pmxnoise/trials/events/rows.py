@@ -72,6 +72,8 @@ class Records:
         -1 on rows that belong to nobody.
     is_dose, is_observation
         A row may be both. Its sample then comes before its dose.
+    is_placebo
+        Dose rows with an amount of zero. They give no drug, but show where a period starts.
     is_below, is_above, limit
         The censored observations, and the limit that they are known to be beyond; NaN if the row gives none.
     rate, rate_given
@@ -84,6 +86,7 @@ class Records:
     n_subjects: int
     time: Floats
     is_dose: Mask
+    is_placebo: Mask
     is_reset: Mask
     is_observation: Mask
     endpoint: Ints
@@ -173,6 +176,7 @@ def read_records(cells: Cells, dosing: Dosing) -> Records:
         n_subjects=people.count,
         time=times.time,
         is_dose=is_dose,
+        is_placebo=dose_row & ~gives_drug,
         is_reset=is_reset,
         is_observation=is_observation,
         endpoint=endpoint,

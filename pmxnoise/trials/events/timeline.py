@@ -11,7 +11,7 @@ import pandas as pd
 
 from pmxnoise import checks
 from pmxnoise.errors import InputError
-from pmxnoise.numerics import Ints, previous, run_starts
+from pmxnoise.numerics import Floats, Ints, Mask, previous, run_starts
 from pmxnoise.trials.events.cells import Cells, Column
 from pmxnoise.trials.events.roles import Roles
 from pmxnoise.trials.events.rows import SEVERAL_ANALYTES, Dosing, Records, read_records
@@ -62,30 +62,30 @@ def order_events(data: pd.DataFrame, roles: Roles, dosing: Dosing) -> Events:
 
 def in_order(records: Records, occasions: Column) -> tuple[Ints, Ints]:
     """The timed events by subject, period and time, and a number for each one's period. Ties keep the table's order."""
-    is_event = (records.is_dose | records.is_reset | records.is_observation) & ~np.isnan(records.time)
-    rows = np.flatnonzero(is_event)
+    is_event, dosed = records.is_dose | records.is_reset | records.is_observation, records.is_dose | records.is_placebo
+    rows = np.flatnonzero((is_event | dosed) & ~np.isnan(records.time))
     rows = rows[np.argsort(records.subject[rows], kind="stable")]
     subject, time = records.subject[rows], records.time[rows]
-    tangled = _tangled_subjects(records, rows)
+    tangled = _tangled_subjects(subject, time, dosed[rows])
     if not tangled.size:
+        rows, subject = rows[is_event[rows]], subject[is_event[rows]]
         return rows, np.cumsum(run_starts(subject))
 
     # One column for each field of an event.
-    fields = [records.time, records.is_dose, records.is_observation, records.is_reset]
+    fields = [records.time, dosed, records.is_observation, records.is_reset]
     fields += [occasions.labels, occasions.numbers]
     own_period = np.zeros(len(rows), np.int64)
     for start, stop in zip(np.searchsorted(subject, tangled), np.searchsorted(subject, tangled, "right"), strict=True):
         own = rows[start:stop]
         own_period[start:stop] = _number_periods(list(map(_Event, *(field[own].tolist() for field in fields))))
     order = np.lexsort((time, own_period, subject))
+    order = order[is_event[rows[order]]]
     return rows[order], np.cumsum(run_starts(subject[order], own_period[order]))
 
 
-def _tangled_subjects(records: Records, rows: Ints) -> Ints:
+def _tangled_subjects(subject: Ints, time: Floats, is_dose: Mask) -> Ints:
     """Those whose time steps back, or who have two doses at once. Anyone else has one period, already in order."""
-    subject, time = records.subject[rows], records.time[rows]
     steps_back = ~run_starts(subject) & (time < previous(time))
-    is_dose = records.is_dose[rows]
     doses_at_once = ~run_starts(subject[is_dose], time[is_dose])
     return np.union1d(subject[steps_back], subject[is_dose][doses_at_once])
 
@@ -107,7 +107,21 @@ def _number_periods(events: Sequence[_Event]) -> list[int]:
     A new period starts where the clock does. Any other step back in time is only an unsorted row.
     """
     by_occasion = _by_occasion(events)
-    return by_occasion if any(by_occasion) else _by_row_order(events)
+    if not any(by_occasion):
+        return _by_row_order(events)
+    rows_of: dict[int, list[int]] = {}
+    for row, period in enumerate(by_occasion):
+        rows_of.setdefault(period, []).append(row)
+    periods, first = [0] * len(events), 0
+    for _, rows in sorted(rows_of.items()):
+        own = [events[row] for row in rows]
+        # Two doses at one time may be a restart inside an occasion. Otherwise the order of its rows says nothing.
+        doses = [event.time for event in own if event.is_dose]
+        inner = _by_row_order(own) if len(set(doses)) < len(doses) else [0] * len(own)
+        for row, period in zip(rows, inner, strict=True):
+            periods[row] = first + period
+        first += inner[-1] + 1
+    return periods
 
 
 def _by_row_order(events: Sequence[_Event]) -> list[int]:
@@ -138,13 +152,18 @@ def _by_occasion(events: Sequence[_Event]) -> list[int]:
 
     period_of, period, last_dose, end = {}, 0, -inf, -inf
     for label in sorted(occasions, key=lambda label: _rank(occasions[label])):
-        own = occasions[label]
-        first_dose = _first_dose(own)
-        # A late trough may overlap the next dose a little. A restart goes back more than halfway to the last dose.
-        period += first_dose <= ((last_dose + end) / 2 if steps_back else last_dose)
+        times = [event.time for event in occasions[label]]
+        doses = [event.time for event in occasions[label] if event.is_dose]
+        # A late trough may overlap the next dose a little. A restart goes back more than halfway to the last dose, and
+        # further still if no dose vouches for it.
+        threshold = (last_dose + end) / 2 if doses else (3 * last_dose + end) / 4
+        restarts = min(doses or times) <= threshold if steps_back else min(doses, default=inf) <= last_dose
+        period += restarts
         period_of[label] = period
-        last_dose = max((event.time for event in own if event.is_dose), default=last_dose)
-        end = max(event.time for event in own)
+        if doses or restarts or last_dose == -inf:
+            # In a period without doses, its first event stands in for one.
+            last_dose = max(doses, default=min(times))
+        end = max(times)
     return [period_of[label] for label in labels]
 
 

@@ -251,6 +251,23 @@ def test_a_sample_on_the_line_of_a_dose_comes_before_it():
     np.testing.assert_allclose(model("1cmt_iv").predict(data), expected)
 
 
+@pytest.mark.parametrize(
+    ("text", "ages"),
+    [
+        ("TIME AMT EVID OCC; 0 10 1 1; 5 0 0 1; 0 0 1 2; 6 0 0 2", [5, np.inf]),
+        ("TIME AMT EVID OCC; 0 0 1 1; 5 0 0 1; 0 10 1 2; 6 0 0 2", [np.inf, 6]),
+        ("TIME AMT EVID; 0 0 1; 5 0 0; 0 10 1; 6 0 0", [np.inf, 6]),
+        ("TIME AMT OCC; 0 10 1; 5 0 1; 9 0 1; 1 0 2; 6 0 2", [5, 9, np.inf, np.inf]),
+        ("TIME AMT OCC; 1 0 1; 5 0 1; 0 10 2; 6 0 2", [np.inf, np.inf, 6]),
+        ("TIME AMT OCC; 0 10 1; 5 0 1; 30 0 2; 0 10 3; 6 0 3", [5, 30, 6]),
+        ("TIME AMT EVID OCC; 0 10 1 1; 5 0 0 1; 0 0 3 2; 0 10 1 2; 5 0 0 2; 0 0 3 3; 0 0 1 3; 6 0 0 3", [5, 5, np.inf]),
+        ("TIME AMT EVID OCC; 0 10 1 1; 5 0 0 1; 0 10 4 1; 7 0 0 1; 0 10 1 2; 6 0 0 2", [5, 7, 6]),
+    ],
+)
+def test_placebo_periods_and_resets_inside_an_occasion(text, ages):
+    np.testing.assert_allclose(model("1cmt_iv", cl=1, v=10).predict(table(text)), np.exp(-np.array(ages) / 10))
+
+
 def test_row_numbers_are_not_observations():
     data = profile().rename(columns={"DV": "CONC"})
     numbered = data.reset_index(names="Obs")
