@@ -109,6 +109,12 @@ EXPLORERS = {
     "table explorer": lambda: table().explore(),
     "neighbours game": lessons.neighbours_game,
     "largest firm game": lessons.largest_firm_game,
+    "margins game": lessons.margins_game,
+    "known month game": lessons.known_month_game,
+    "number question": lambda: lessons.question("Which?", 7, hint="Odd.", explanation="Prime.", unit="h"),
+    "choice question": lambda: lessons.question("Which?", "a", choices=["a", "b"], hint="First.", explanation="So."),
+    "study tradeoff": lessons.tradeoff,
+    "table tradeoff": lessons.table_tradeoff,
     "promises explorer": lambda: lessons.explore_promises(PARAMS),
 }
 VIEWS = CARDS | EXPLORERS

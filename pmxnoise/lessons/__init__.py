@@ -1,4 +1,4 @@
-"""Attack games on simulated data, and the two engines' promises side by side."""
+"""The course's pictures, games and questions. Only `two_promises` reads your data, and none spends a budget."""
 
 from __future__ import annotations
 
@@ -7,13 +7,61 @@ from typing import TYPE_CHECKING
 
 from pmxnoise import checks
 from pmxnoise.errors import InputError
-from pmxnoise.lessons.promises import TwoPromises, two_promises
+from pmxnoise.lessons.pictures.promises import TwoPromises, two_promises
+from pmxnoise.lessons.policy import committed
 from pmxnoise.tables import Params
 
 if TYPE_CHECKING:
     from pmxnoise.display.explorer import Explorer
 
-__all__ = ["TwoPromises", "explore_promises", "largest_firm_game", "neighbours_game", "question", "two_promises"]
+__all__ = [
+    "TwoPromises",
+    "explore_promises",
+    "known_month_game",
+    "largest_firm_game",
+    "margins_game",
+    "neighbours_game",
+    "question",
+    "table_tradeoff",
+    "tradeoff",
+    "two_promises",
+]
+
+
+def tradeoff(epsilon: float = 1.0, n_subjects: int = 12) -> Explorer:
+    """See both sides of epsilon at once: synthetic curves, the release's errors, and the best attacker's success.
+
+    It rehearses the real estimator on the public theophylline study, with simulated noise. The budget is split between
+    the curve (clearance and volume, which share one query) and mean body weight.
+
+    ``.value`` has the ``epsilon``, ``n_subjects`` and ``split``, the typical ``errors`` and those ``drawn``, and the
+    ``attacker``'s success with its ``bound``.
+
+    Examples
+    --------
+    >>> strict, loose = tradeoff(epsilon=0.2).value, tradeoff(epsilon=5).value
+    >>> strict.errors["clearance"] > loose.errors["clearance"], strict.attacker < loose.attacker
+    (True, True)
+    """
+    from pmxnoise.lessons.pictures import study
+
+    return study.explore(epsilon, n_subjects)
+
+
+def table_tradeoff(params: Params | None = None) -> Explorer:
+    """See a published table, its loss and its risk side by side, on the public airline data.
+
+    ``.value`` has the chosen ``params``, the expected mean ``loss``, the worst cell's ``risk`` and the ``cells``.
+
+    Examples
+    --------
+    >>> chosen = table_tradeoff().value
+    >>> chosen.params.sigma_nu, round(chosen.risk, 1)
+    (0.4, 0.5)
+    """
+    from pmxnoise.lessons.pictures import table
+
+    return table.explore(committed(Params() if params is None else params))
 
 
 def question(
@@ -64,24 +112,29 @@ def question(
 
 
 def neighbours_game(epsilon: float = 1.0) -> Explorer:
-    """Tell two neighbouring studies apart from a release, against the bound that epsilon sets.
+    """Guess from a release whether someone took part in a study, against the bound that epsilon sets.
 
-    ``.value`` has the setting, the best attacker's ``accuracy`` and the ``bound``.
+    ``.value`` has the setting, the best attacker's long-run ``accuracy``, the ``bound``, and your ``rounds`` and
+    ``wins``. As in every game, each setting has its own secrets and its own score.
 
     Examples
     --------
-    >>> round(neighbours_game(epsilon=1).value.bound, 3)
-    0.731
+    >>> game = neighbours_game(epsilon=1)
+    >>> game.controls["guess"].value = "took part"
+    >>> game.controls["reveal"].press()
+    >>> game.value.rounds, round(game.value.bound, 3)
+    (1, 0.731)
     """
-    from pmxnoise.lessons import neighbours
+    from pmxnoise.lessons.games import neighbours
 
     return neighbours.game(epsilon)
 
 
 def largest_firm_game(params: Params | None = None) -> Explorer:
-    """Guess the largest firm from a published cell.
+    """Guess the largest firm from a published cell, beside the attacker whom the policy names.
 
-    ``.value`` has the setting, the simulated ``hit_rate`` and the ``closed_form``.
+    ``.value`` has the setting, that attacker's simulated ``hit_rate`` and its ``closed_form``, the promised worst case
+    in ``bound``, and your ``rounds`` and ``wins``.
 
     Examples
     --------
@@ -89,13 +142,42 @@ def largest_firm_game(params: Params | None = None) -> Explorer:
     >>> abs(score.hit_rate - score.closed_form) < 0.02
     True
     """
-    from pmxnoise.lessons import largest_firm
+    from pmxnoise.lessons.games import largest_firm
 
-    return largest_firm.game(params)
+    return largest_firm.game(committed(params))
+
+
+def margins_game(noise: str = "per cell", params: Params | None = None) -> Explorer:
+    """Work a lone firm's figure out from a table's margins, under noise ``"per cell"`` or ``"per unit"``.
+
+    ``.value`` has the ``hit_rate`` of least squares on 1,000 simulated registers, the ceiling in ``bound``, and your
+    ``rounds`` and ``wins``. Without `params`, the ceiling is 50%, ``sigma_nu`` 0.4 and ``n`` 4.
+
+    Examples
+    --------
+    >>> margins_game("per cell").value.hit_rate > 0.5 > margins_game("per unit").value.hit_rate
+    True
+    """
+    from pmxnoise.lessons.games import linked
+
+    return linked.margins_game(noise, committed(params))
+
+
+def known_month_game(noise: str = "per cell", params: Params | None = None) -> Explorer:
+    """Work one month out from another whose true figure is known. The arguments and value are as in `margins_game`.
+
+    Examples
+    --------
+    >>> known_month_game("per cell").value.hit_rate > 0.5 > known_month_game("per unit").value.hit_rate
+    True
+    """
+    from pmxnoise.lessons.games import linked
+
+    return linked.known_month_game(noise, committed(params))
 
 
 def explore_promises(params: Params) -> Explorer:
     """Set differential privacy beside dominance noise, on one imaginary cell. ``.value`` is the frame drawn."""
-    from pmxnoise.lessons import promises
+    from pmxnoise.lessons.pictures import promises
 
     return promises.explore(params)

@@ -1,9 +1,11 @@
 """Ask a question. Its answer stays in the kernel until the student has earned it."""
 
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from pmxnoise.display import Notice, digits
-from pmxnoise.display.explorer import Explorer, Scene, button, choice, entry
+from pmxnoise.display.controls import Entry
+from pmxnoise.display.explorer import Explorer, Scene, button, choice
 from pmxnoise.lessons.questions import Question
 
 _TRIES_BEFORE_EXPLAINING = 2
@@ -14,6 +16,17 @@ class Progress(NamedTuple):
 
     solved: bool
     attempts: int
+
+
+class _Quantity(Entry):
+    """A box for a number that may be typed with its unit, so that 73% is 73 where the unit is %."""
+
+    def __init__(self, unit: str) -> None:
+        super().__init__(f"Your answer ({unit})" if unit else "Your answer", whole=False, bounds={})
+        self._unit = unit
+
+    def receive(self, request: Mapping[str, str]) -> None:
+        super().receive({"typed": request["typed"].strip().removesuffix(self._unit)})
 
 
 class _Sitting:
@@ -52,17 +65,21 @@ class _Sitting:
         notices = [Notice("Give an answer first.", "info")] * (self.checked_nothing and answer is None)
         if self.wrong:
             last = answer if answer in self.wrong else self.wrong[-1]
-            tried = f"“{last}”" if question.choices else digits(last, 12)
-            notices.append(Notice(f"{tried} is not right. Hint: {question.hint}"))
+            notices.append(Notice(f"{self._written(last)} is not right. Hint: {question.hint}"))
         sentence = "Try again, or press Explain." if self.may_give_up else question.instruction
+        if answer is not None and answer not in self.wrong:
+            sentence = f"Press Check to try {self._written(answer)}."
         return Scene(progress, sentence, notices=notices, disabled=() if self.may_give_up else ("explain",))
+
+    def _written(self, answer: Any) -> str:
+        return f"“{answer}”" if self.question.choices else digits(answer, 12)
 
 
 def ask(question: Question) -> Explorer:
-    sitting, label = _Sitting(question), f"Your answer ({question.unit})" if question.unit else "Your answer"
+    sitting, options = _Sitting(question), {each: each for each in question.choices or ()}
     controls = {
-        "answer": choice(label, {each: each for each in question.choices}) if question.choices else entry(label),
+        "answer": choice("Your answer", options) if options else _Quantity(question.unit),
         "check": button("Check", sitting.check),
         "explain": button("Explain", sitting.explain),
     }
-    return Explorer(question.text, sitting.scene, controls)
+    return Explorer("Question", sitting.scene, controls, prompt=question.text)

@@ -43,9 +43,7 @@ class Question:
         """Whether this answer is right."""
         if self.choices:
             return bool(given == self.answer)
-        # Typed with its sign, 73% arrives as 0.73.
-        readings = [given, 100 * given] if self.unit == "%" else [given]
-        return any(abs(each - self.answer) <= self._leeway or math.isclose(each, self.answer) for each in readings)
+        return bool(abs(given - self.answer) <= self._leeway or math.isclose(given, self.answer))
 
     @property
     def instruction(self) -> str:
@@ -55,7 +53,7 @@ class Question:
         if not self._leeway:
             return "Type a number, and press Check."
         leeway = f"{_USUAL_TOLERANCE:.0%}" if self.tolerance is None else digits(self.tolerance)
-        return f"Type a number, and press Check. It may be off by {leeway}."
+        return f"Type a number, and press Check. Within ±{leeway} counts as right."
 
     @property
     def solution(self) -> str:

@@ -50,7 +50,7 @@ def test_typing_the_right_answer_tells_nothing_until_it_is_checked():
         (0, {}, [0], [0.001]),
         (-4.1, {"tolerance": 0.2}, [-3.9, -4.3], [4.1, -4.31]),
         (0.1 + 0.2, {"tolerance": 0}, [0.3], [0.3001]),
-        (73.1, {"tolerance": 1, "unit": "%"}, [73, 0.73], [7.3, 75]),
+        (73.1, {"tolerance": 1, "unit": "%"}, [73], [0.73, 75]),
     ],
 )
 def test_a_number_is_right_within_its_tolerance(answer, options, right, wrong):
@@ -74,6 +74,14 @@ def test_a_number_is_right_within_its_tolerance(answer, options, right, wrong):
 def test_a_faulty_question_is_refused(arguments, cause):
     with pytest.raises(InputError, match=cause):
         lessons.question(**arguments)
+
+
+@pytest.mark.parametrize(("unit", "typed"), [("%", "73%"), ("%", "73"), ("h", "73 h"), ("", "73,0")])
+def test_a_number_may_be_typed_with_its_unit(unit, typed):
+    asked = lessons.question("?", 73, unit=unit, **WORDS)
+    asked._handle_custom_msg({"control": "answer", "turn": "1", "typed": typed}, [])
+    asked.controls["check"].press()
+    assert asked.value.solved
 
 
 def test_a_teachers_text_stays_text():

@@ -1,0 +1,1 @@
+"""Guessing games on simulated data. `frame` runs the rounds and keeps the score, and each game gives the rules."""
