@@ -35,10 +35,10 @@ class EventTable:
     def frame(self) -> tuple[pd.DataFrame, list[Any]]:
         """The table, and the names of the columns that nothing filled."""
         layout = self.layout
-        subject = self._flat(lambda cohort: np.arange(cohort.subjects.start, cohort.subjects.stop)[:, None])
-        columns = {name: self._role(role, subject) for role, name in self.roles.columns.items()}
+        columns = {name: self._role(role) for role, name in self.roles.columns.items()}
         columns = {name: values for name, values in columns.items() if values is not None}
-        columns |= {name: values.take(subject) for name, values in self.people.items()}
+        columns |= {name: values.take(self._subject) for name, values in self.people.items()}
+        size = len(columns[self.roles.columns["id"]])
         for name in layout.decimals.keys() & columns.keys():
             # A limit stays as it is declared, however its column is rounded.
             rounded = layout.rounded(name, columns[name])
@@ -46,9 +46,9 @@ class EventTable:
             columns[name] = np.where(columns[name] == self.lloq, self.lloq, rounded) if limited else rounded
         for name, formula in layout.derived.items():
             if name not in self.people:
-                columns[name] = layout.rounded(name, np.resize(evaluate(formula, columns), len(subject)))
+                columns[name] = layout.rounded(name, np.resize(evaluate(formula, columns), size))
         for name in {**layout.on_doses, **layout.on_samples}:
-            columns[name] = self._coded(name, columns.get(name, np.full(len(subject), np.nan)))
+            columns[name] = self._coded(name, columns.get(name, np.full(size, np.nan)))
 
         header = list(layout.columns or ())
         header += [name for name in columns if name not in header]
@@ -60,22 +60,32 @@ class EventTable:
         """One column, from values that broadcast to each cohort's subjects by rows."""
         parts = []
         for cohort, kept in zip(self.cohorts, self._kept, strict=True):
-            values = per_cohort(cohort)
-            whole = np.broadcast_to(values, cohort.time.shape)
+            values, shape = per_cohort(cohort), cohort.time.shape
             if kept is not None:
-                parts.append(whole[kept])
+                parts.append(np.broadcast_to(values, shape)[kept])
+            elif values.shape == shape:
+                parts.append(values.ravel())
+            elif not values.any():
+                parts.append(np.zeros(cohort.time.size, values.dtype))  # these take no memory until they are written
             else:
-                parts.append(values.ravel() if values is cohort.time or values is cohort.value else whole.flatten())
+                parts.append(np.broadcast_to(values, shape).flatten())
         return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
     @cached_property
     def _kept(self) -> list[Mask | None]:
         return [cohort.kept for cohort in self.cohorts]
 
-    def _role(self, role: str, subject: Any) -> Any:
+    @cached_property
+    def _subject(self) -> Any:
+        return self._numbered_from(0)
+
+    def _numbered_from(self, first: int) -> Any:
+        return self._flat(lambda cohort: first + np.arange(cohort.subjects.start, cohort.subjects.stop)[:, None])
+
+    def _role(self, role: str) -> Any:
         """A role's column, or None for one that a simulation knows nothing of."""
         if role == "id":
-            return self._ids(subject)
+            return self._ids()
         if role in ("dvid", "route") or (role == "cmt" and self.roles.routes and self.roles.route is None):
             return self._labels(role)
         if role == "lloq" and (limit := self.lloq):
@@ -114,14 +124,14 @@ class EventTable:
     def _censored(self, cohort: Cohort) -> Any:
         return (cohort.template.kind == PK) & (cohort.value < self.lloq) if self.lloq else np.False_
 
-    def _ids(self, subject: Any) -> Any:
+    def _ids(self) -> Any:
         form, first = self.layout.id_format, self.layout.first_id
         if form == "#":
-            return subject + first
+            return self._numbered_from(first)
         *_, digits = re.finditer("#+", form)
         before, width, after = form[: digits.start()], len(digits[0]), form[digits.end() :]
         numbers = range(first, first + self.cohorts[-1].subjects.stop)
-        return pd.Series([f"{before}{number:0{width}}{after}" for number in numbers]).array.take(subject)
+        return pd.Series([f"{before}{number:0{width}}{after}" for number in numbers]).array.take(self._subject)
 
     def _labels(self, role: str) -> Any:
         """A column with one label each for concentrations, effects, oral doses and other doses."""
