@@ -15,7 +15,8 @@ from pmxnoise.trials.private.rehearsal import Rehearsal
 from pmxnoise.trials.release.preflight import Preflight, preflight
 from pmxnoise.trials.release.release import Release
 from pmxnoise.trials.steward.once import calibrate_once
-from pmxnoise.trials.steward.validation import Validation, validate
+from pmxnoise.trials.steward.report import Validation
+from pmxnoise.trials.steward.validation import validate
 from pmxnoise.trials.synthetic.generation import generate
 from pmxnoise.trials.synthetic.study import SyntheticStudy
 

@@ -173,7 +173,7 @@ def _profile_rows(profile: Profile, endpoint: int, design: TrialDesign) -> dict[
         drawn = drawn[np.isin(line, long[spread(len(long), _LINES_PER_SUBJECT)])]
     drawn = drawn[spread(len(drawn), _POINTS_PER_SUBJECT)]
     value = profile.value[:, rows[drawn]]
-    columns = {"endpoint": endpoint, "time": profile.time[:, rows[drawn]], "value": value}
+    columns: dict[str, Any] = {"endpoint": endpoint, "time": profile.time[:, rows[drawn]], "value": value}
     columns |= {"starts": run_starts(line[drawn]), "group": profile.cohort + 1j * period[drawn]}
     return {name: np.broadcast_to(values, value.shape)[~np.isnan(value)] for name, values in columns.items()}
 

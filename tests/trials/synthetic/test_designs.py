@@ -165,3 +165,31 @@ def test_only_the_cohorts_that_get_a_subject_are_planned(monkeypatch):
 def test_what_cannot_be_generated_is_named(public, changes, message):
     with pytest.raises(InputError, match=message):
         trials.generate(model(public), design(**changes))
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_a_random_design_reads_back_as_it_was_simulated(seed):
+    rng = np.random.default_rng(seed)
+
+    def pick(*options):
+        return options[rng.integers(len(options))]
+
+    doses, periods, steady = pick(1, 3), pick(1, 2, 3), pick(False, False, True)
+    times = [0.5, 2, 12, 40] if steady else [-30, -1, 0, 0.5, 12, 40]
+    routes = [pick("oral", "iv", "infusion") for _ in range(doses)]
+    plan = design(
+        dose_levels=None,
+        dose_escalation=[rng.choice([0, 5, 5, 9], doses * periods), [5] * doses],
+        cohort_sizes=[1, 1],
+        sampling={"cp": rng.choice(times, 2), "pd": [pick(None, rng.choice(times, 2)) for _ in range(doses * periods)]},
+        routes=routes,
+        duration=pick(1, 30) * ("infusion" in routes),
+        periods=periods,
+        steady_state=steady,
+        dose_per=pick(None, "WT"),
+        addl=pick(False, True),
+    )
+    public = model(pick("1cmt_mixed", "2cmt_mixed"), exact=True, f=0.6, lag=pick(0, 0.7, 30), **TURNOVER)
+    layout = trials.Layout(on_doses=pick({}, {"EVID": 101}), resets=pick(False, True), source="s")
+    data = trials.generate(public, plan, 4, seed=seed, covariates=WEIGHT, layout=layout, dropout=0.5).data
+    np.testing.assert_allclose(public.predict(data), data.DV.dropna(), rtol=1e-4, atol=1e-7)
