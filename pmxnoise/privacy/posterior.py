@@ -19,6 +19,8 @@ _CANDIDATES, _QUICK_CANDIDATES = 3072, 384
 # `read` does as well with Laplace noise as `quick_means` does with this share of it.
 _QUICK_SCALE = 0.85
 _SIZE_SLACK = 0.02
+# Knots that are this many SDs apart hide the spread, even without noise.
+_COARSEST_STEP = 2.5
 # The posterior's own interval holds on average over the prior. A little wider, it also holds with a second group.
 _WIDENING = 1.06
 # With nobody known on an axis, a candidate's own mean stands. This is its weight, in noise scales.
@@ -161,9 +163,10 @@ def _exact_reading(bins: Floats, axes: Sequence[Axis], index: int) -> Reading:
         return Reading(0.5, 0.0, 1.0, axes[index].spread, SPREAD_DOUBT, 0.0, float(bins.sum()))
     mean, known = float(held @ position / held.sum()), float(bins @ (weights > 0))
     # Sharing a subject between two knots adds a sixth of the squared step to the variance, on average.
-    blur = 1 / max(axes[index].knots - 1, 1) ** 2 / 6
-    spread = np.sqrt(max(float(_variance(held, position)) - blur, 0))
-    return Reading(mean, mean, mean, float(spread), 0.0, known, float(bins.sum()))
+    step = 1 / max(axes[index].knots - 1, 1)
+    spread = np.sqrt(max(float(_variance(held, position)) - step**2 / 6, 0))
+    doubt = SPREAD_DOUBT if step > _COARSEST_STEP * axes[index].spread else 0.0
+    return Reading(mean, mean, mean, float(spread), doubt, known, float(bins.sum()))
 
 
 def _variance(held: Floats, position: Floats) -> Floats:

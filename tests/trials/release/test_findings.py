@@ -67,6 +67,10 @@ def test_variability_follows_the_data_where_the_release_can_tell():
     assert dict(release.model.iiv) == pytest.approx({"cl": 0.6, "v": 0.2}, rel=0.13)
 
 
+def test_knots_too_far_apart_leave_the_variability_as_declared():
+    assert not noise_free(datasets.theophylline(), priors=trials.Priors(trials.Prior((1e-9, 1e9), "s"))).variability
+
+
 def test_variability_in_bioavailability_is_not_counted_twice():
     truth = model(f=0.3).corrected(iiv={"f": 0.4})
     release = noise_free(trials.generate(truth, design(), 1000, seed=1).data, truth)
