@@ -66,7 +66,7 @@ class Amounts(Rules):
         yours = "A hit" if self.wins(current.secret, current.guess) else "A miss"
         return (
             f"{yours}: it was {written(current.secret)}, and "
-            f"you were {abs(error):,.1%} too {'high' if error > 0 else 'low'}. The attacker {attack}."
+            f"you were {percent(abs(error))} too {'high' if error > 0 else 'low'}. The attacker {attack}."
         )
 
     def bars(self, current: Round, known: Mapping[str, float], sought: str) -> Panel:

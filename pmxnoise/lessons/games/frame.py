@@ -138,12 +138,13 @@ class _Table:
         self._asks_for_guess = False
 
     def scene(self, guess: Any, **setting: Any) -> Scene:
-        key = tuple(setting.values())
+        # A refused setting has no match, so the buttons then do nothing.
+        key, previous, self._match = tuple(setting.values()), self._match, None
         if key not in self._matches:
             self._matches[key] = _Match(self._rules(**setting))
-        match = self._matches[key]
-        if match is not self._match or match.current().is_revealed:
-            self._match, self._guess.value = match, match.current().guess
+        match = self._match = self._matches[key]
+        if match is not previous or match.current().is_revealed:
+            self._guess.value = match.current().guess
         prompt = Notice("Make your guess, then press Reveal.", "warning" if self._asks_for_guess else "info")
         if self._guess.value is not None:
             prompt = Notice(f"Your guess: {self._guess.text}. Press Reveal, and it is final.", "info")

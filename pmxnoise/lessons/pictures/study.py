@@ -105,12 +105,12 @@ def _scene(epsilon: float, n_subjects: int, share: float, seed: int) -> Scene:
             [_real_curves(), _curves(preview.generate(_SUBJECTS, seed=_TYPICAL_SAMPLE).data, "synthetic")]
         ),
         "errors": errors.assign(_text=errors["typical"].map(_rounded)),
-        "attack": pd.DataFrame({"success": [success], "bound": bound, "_text": _rounded(success)}),
+        "attack": pd.DataFrame({"success": [success], "bound": bound}),
         "frontier": frontier,
     }
     sentence = (
         f"With {counted(n_subjects, 'subject')}, clearance is typically off by {_rounded(typical[0])}. "
-        f"The best attacker tells whether someone took part {_rounded(success)} of the time: a coin gets 50%, and "
+        f"The best attacker tells whether someone took part {percent(success)} of the time: a coin gets 50%, and "
         f"ε = {digits(epsilon)} allows {at_most(bound)}."
     )
     by_name = (dict(zip(_QUANTITIES, map(float, each), strict=True)) for each in (typical, drawn))
@@ -119,7 +119,7 @@ def _scene(epsilon: float, n_subjects: int, share: float, seed: int) -> Scene:
 
 
 def _rounded(share: float) -> str:
-    return percent(round(share, 2) if 0.1 <= share < 0.99 or share > 1 else share)
+    return percent(round(share, 2) if share >= 0.1 else share)
 
 
 @cache

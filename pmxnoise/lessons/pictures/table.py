@@ -69,8 +69,8 @@ def _scene(params: Params, sigma_nu: float, seed: int) -> Scene:
         "ceiling": pd.DataFrame({"ceiling": [params.tau_dominance]}),
     }
     sentence = (
-        f"Cells are off by {percent(loss)} on average. In the most exposed cell, an outsider's guess at the largest "
-        f"airline comes within ±{percent(params.beta_dominance)} of it {percent(risk)} of the time."
+        f"Cells are typically off by {percent(loss)}. In the most exposed one, an outsider's best guess at the "
+        f"largest airline comes within ±{percent(params.beta_dominance)} of it {percent(risk)} of the time."
     )
     figure = Figure(_TITLE, layouts.table, frames, note=_NOTE)
     return Scene(TableTradeoff(params, loss, risk, cells), sentence, figure, _objections(params))
@@ -87,7 +87,7 @@ def _objections(params: Params) -> list[Notice]:
     risk, ceiling = apart(over[0]["risk"], over[0]["tau"])
     scenario = {"dominance": "Scenario I", "prule": "Scenario II", "diff": "Differencing"}[over[0]["scenario"]]
     text = f"{scenario}: these settings allow {risk}, over the ceiling of {ceiling}, so an export would refuse."
-    return [Notice(text + " Here the exposed cells were given more noise." * (over[0]["scenario"] == "dominance"))]
+    return [Notice(text + " Any cell that this exposes gets more noise." * (over[0]["scenario"] == "dominance"))]
 
 
 @lru_cache(maxsize=4)
