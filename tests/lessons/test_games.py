@@ -1,5 +1,7 @@
+import configparser
 import json
 import re
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -39,6 +41,14 @@ def shown(game):
     return json.dumps([json.loads(game.get_state()["_shown"])[part] for part in ("card", "charts")])
 
 
+def as_nbval_sees(output):
+    masks = configparser.ConfigParser(interpolation=None)
+    masks.read(Path(__file__).parents[1] / "nbval_masks.cfg", encoding="utf-8")
+    for name in masks.sections():
+        output = re.sub(masks[name]["regex"], masks[name]["replace"], output)
+    return output
+
+
 def noisy_numbers(game):
     return [float(number) for number in re.findall(r"‹(-?[\d.]+)›", repr(game))]
 
@@ -46,7 +56,7 @@ def noisy_numbers(game):
 @every_game
 def test_each_round_and_each_start_has_a_new_secret_under_the_same_stored_text(start, guess, elsewhere):
     games, seen = [start(), start()], set()
-    assert len({re.sub("‹.*?›", "", repr(game)) for game in games}) == 1
+    assert len({as_nbval_sees(repr(game) + game._repr_html_()) for game in games}) == 1
     for game in games * 2:
         seen.add(game.scene.figures[0].rows())
         play(game, guess)

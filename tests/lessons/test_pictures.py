@@ -26,7 +26,7 @@ def test_epsilon_moves_all_three_views_along_the_frontier():
     assert all(strict.errors[name] > 3 * loose.errors[name] for name in strict.errors)
     assert 0.5 < strict.attacker < strict.bound < loose.attacker < loose.bound
     assert frontier["risk"].is_monotonic_increasing and frontier["loss"].is_monotonic_decreasing
-    for value, row in ((strict, frontier.iloc[0]), (loose, frontier.iloc[-1])):
+    for value, row in ((strict, frontier.iloc[0]), (loose, frames(picture)["frontier"].iloc[-1])):
         assert (value.attacker, value.errors["clearance"]) == (row["risk"], row["loss"])
     assert "simulation" in picture._repr_html_()
 
@@ -45,9 +45,11 @@ def test_subjects_the_split_and_a_new_draw_change_what_they_should():
 @pytest.mark.parametrize(("epsilon", "n_subjects"), [(0.1, 12), (1, 12), (3, 12), (0.5, 120), (4, 600)])
 def test_typical_errors_are_those_of_preflight(epsilon, n_subjects):
     value = lessons.tradeoff(epsilon, n_subjects).value
+    frontier = frames(lessons.tradeoff(10, n_subjects))["frontier"].set_index("epsilon")
+    assert frontier.loc[epsilon, "loss"] == pytest.approx(value.errors["clearance"], rel=0.25)
     expected = trials.preflight(PRIORS, epsilon, n_subjects, COVARIATES, split=value.split, model=MODEL).fold_errors
-    assert value.errors["clearance"] == pytest.approx(expected["pk"] - 1, rel=0.15, abs=0.001)
-    assert value.errors["volume"] == pytest.approx(expected["volume"] - 1, rel=0.15, abs=0.001)
+    assert value.errors["clearance"] == pytest.approx(expected["pk"] - 1)
+    assert value.errors["volume"] == pytest.approx(expected["volume"] - 1)
 
 
 def test_typical_errors_are_typical_of_the_draws():

@@ -52,7 +52,7 @@ def _curves(curves: Any) -> Any:
         y=alt.Y("concentration:Q", title="Concentration (mg/L)", scale={"domain": [0, 15]}, axis={"tickCount": 3}),
         color=alt.Color("study:N", title="Study", scale=scale, legend=legend),
         detail="_subject:N",
-    ).properties(width=180, title=_heading("The curves", offset=10))
+    ).properties(width=180, title=_heading("The curves"))
 
 
 def _errors(errors: Any) -> Any:
@@ -70,7 +70,7 @@ def _errors(errors: Any) -> Any:
         typical.mark_bar(size=14, color=SHADES[-1]),
         typical.mark_text(align="left", dy=-14).encode(text="_text:N", x=alt.value(3)),
         drawn.mark_circle(size=60, color=INK, opacity=1),
-    ).properties(width=110, title=_heading("The errors", offset=16))
+    ).properties(width=110, title=_heading("The errors", offset=10))
 
 
 def _attack(attack: Any) -> Any:
@@ -80,8 +80,8 @@ def _attack(attack: Any) -> Any:
     return alt.layer(
         success.mark_bar(size=36, color=PURPLE).encode(y2=alt.datum(0.5)),
         bound.mark_rule(color=RED, strokeWidth=2, strokeDash=[6, 4]),
-        bound.mark_text(color=RED, dy=-7, text="bound"),
-    ).properties(width=62, title=_heading("Attacker", offset=10))
+        bound.transform_filter("datum.bound < 0.95").mark_text(color=RED, dy=-7, text="bound"),
+    ).properties(width=62, title=_heading("Attacker"))
 
 
 def _frontier(frontier: Any, x: Any, y: Any, setting: Any) -> Any:

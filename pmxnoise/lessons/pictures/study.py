@@ -35,7 +35,7 @@ _QUANTITIES = ("clearance", "volume", "weight")
 _EPSILONS = ladder(0.1, 10)
 _SIZES = (12, 24, 36, 48, 60, 96, 120, 180, 240, 360, 600)
 _EPSILON_BOUNDS, _SIZE_BOUNDS = {"at_least": 0.01, "at_most": 20.0}, {"at_least": 2, "at_most": 2000}
-# Accuracy follows subjects times epsilon. It is simulated at this many such products to a decade, and interpolated.
+# Accuracy follows subjects times epsilon, so the frontier is interpolated between this many such products to a decade.
 _NODES_PER_DECADE, _SIMULATED_SUBJECTS = 3, 60
 _TITLE = "A simulation on the public theophylline study: nothing is spent"
 _NOTE = (
@@ -88,12 +88,12 @@ def _scene(epsilon: float, n_subjects: int, share: float, seed: int) -> Scene:
     split = {"pk": share, "WT": 1 - share}
     preview = _rehearsal().preview(epsilon, n_subjects, split=split, seed=seed)
     drawn = np.expm1(np.abs(np.log(_released(preview) / _noise_free(n_subjects))))
-    typical = *_curve_errors(n_subjects * epsilon * share), _weight_error(n_subjects * epsilon * (1 - share))
+    typical = *np.expm1(_curve_errors(epsilon * share, n_subjects)), _weight_error(n_subjects * epsilon * (1 - share))
     errors = pd.DataFrame({"quantity": _QUANTITIES, "typical": typical, "drawn": drawn})
     success, bound = _success(epsilon, share), float(best_accuracy(epsilon))
     frontier = pd.DataFrame(
         [
-            (each, _success(each, share), _curve_errors(n_subjects * each * share)[0])
+            (each, _success(each, share), typical[0] if each == epsilon else _on_frontier(n_subjects * each * share))
             for each in sorted({*_EPSILONS, epsilon})
         ],
         columns=["epsilon", "risk", "loss"],
@@ -154,20 +154,25 @@ def _success(epsilon: float, share: float) -> float:
     return attacker.accuracy([epsilon * share, epsilon * (1 - share)])
 
 
-def _curve_errors(information: float) -> Floats:
-    """The typical errors of clearance and volume, given subjects times their query's epsilon."""
-    return np.expm1(_interpolated(_preflight_errors, information))
+def _curve_errors(epsilon: float, n_subjects: int) -> Floats:
+    """The RMS errors of log clearance and log volume, when their query gets this epsilon."""
+    fold_errors = trials.preflight(PRIORS, epsilon, n_subjects, model=MODEL).fold_errors
+    return np.log([fold_errors["pk"], fold_errors["volume"]])
+
+
+def _on_frontier(information: float) -> float:
+    return math.expm1(_interpolated(_clearance_error, information))
 
 
 def _weight_error(information: float) -> float:
     low, high = _WEIGHTS
-    return float(_interpolated(_covariate_error, information)[0] * (high - low) / _noise_free(_SUBJECTS)[-1])
+    return float(_interpolated(_covariate_error, information) * (high - low) / _noise_free(_SUBJECTS)[-1])
 
 
-def _interpolated(at_node: Callable[[int], Floats], information: float) -> Floats:
+def _interpolated(at_node: Callable[[int], float], information: float) -> float:
     place = _NODES_PER_DECADE * math.log10(information)
     below = math.floor(place)
-    return at_node(below) ** (below + 1 - place) * at_node(below + 1) ** (place - below)
+    return math.pow(at_node(below), below + 1 - place) * math.pow(at_node(below + 1), place - below)
 
 
 def _epsilon_at(node: int) -> float:
@@ -175,14 +180,13 @@ def _epsilon_at(node: int) -> float:
 
 
 @cache
-def _preflight_errors(node: int) -> Floats:
-    outlook = trials.preflight(PRIORS, _epsilon_at(node), _SIMULATED_SUBJECTS, model=MODEL)
-    return np.log([outlook.fold_errors[name] for name in ("pk", "volume")])
+def _clearance_error(node: int) -> float:
+    return float(_curve_errors(_epsilon_at(node), _SIMULATED_SUBJECTS)[0])
 
 
 @cache
-def _covariate_error(node: int) -> Floats:
+def _covariate_error(node: int) -> float:
     """As a share of the covariate's range."""
     epsilon = _epsilon_at(node)
     axes = axes_for([COVARIATE_SPREAD], epsilon * _SIMULATED_SUBJECTS)
-    return np.array(simplex_errors(Setting(tuple(axes), epsilon, _SIMULATED_SUBJECTS)))
+    return simplex_errors(Setting(tuple(axes), epsilon, _SIMULATED_SUBJECTS))[0]

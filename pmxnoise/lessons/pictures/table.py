@@ -69,8 +69,8 @@ def _scene(params: Params, sigma_nu: float, seed: int) -> Scene:
         "ceiling": pd.DataFrame({"ceiling": [params.tau_dominance]}),
     }
     sentence = (
-        f"Cells are typically off by {percent(loss)}. In the most exposed one, an outsider's best guess at the "
-        f"largest airline comes within ±{percent(params.beta_dominance)} of it {percent(risk)} of the time."
+        f"On average a cell is off by {percent(loss)}. In the most exposed one, the policy's outsider comes within "
+        f"±{percent(params.beta_dominance)} of the largest airline {percent(risk)} of the time."
     )
     figure = Figure(_TITLE, layouts.table, frames, note=_NOTE)
     return Scene(TableTradeoff(params, loss, risk, cells), sentence, figure, _objections(params))
