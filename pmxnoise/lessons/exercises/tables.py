@@ -12,12 +12,12 @@ _LEAST_LOSS = float(tables.loss_expectation(0.01, *_PARAMS.noise))
 
 
 @exercise
-def lone_firm_loss() -> Question:
+def dominated_loss() -> Question:
     return Question(
-        "With sigma_nu = 0.4 and n = 4, how far off is a cell with a single airline, on average?",
-        100 * float(tables.loss_expectation(1, *_PARAMS.noise)),
-        hint="Read the loss where the dominance is 100%.",
-        explanation=f"That is the price of hiding it. A cell that nobody dominates loses {percent(_LEAST_LOSS)}.",
+        "With sigma_nu = 0.4 and n = 4, what is the mean loss of a cell whose largest airline holds 80% of it?",
+        100 * float(tables.loss_expectation(0.8, *_PARAMS.noise)),
+        hint="Read the loss curve at a dominance of 0.8. Hovering over it gives the value.",
+        explanation=f"It gets 0.8 to the power 4, or {0.8**4:.0%}, of the large noise. Noise goes where risk is.",
         tolerance=2,
         unit="%",
     )
@@ -80,7 +80,7 @@ def asking_again() -> Question:
     return Question(
         "A competitor asks for this table 100 times, and averages the answers. What happens to the noise?",
         "It stays as it is",
-        hint="Run the cell with perturb again, and watch a figure.",
+        hint="Run the code with perturb again, and watch a figure.",
         explanation="The secret fixes the noise, so all 100 answers are the same. Under 100 different secrets, nine "
         "tenths of it would average away.",
         choices=["It falls to a hundredth", "It falls to a tenth", "It stays as it is"],
@@ -96,7 +96,11 @@ def safe_to_share() -> Question:
         hint="From a published figure and how far it moved, what can you work out?",
         explanation="It undoes the noise, and so it is marked in red. The report gives only expected losses, over "
         "many cells.",
-        choices=["The table with noise", "The report", "The chart of how far cells moved"],
+        choices=[
+            "The chart of how far cells moved",
+            "The table with noise, and its margins",
+            "The report for the review board",
+        ],
     )
 
 
@@ -107,7 +111,11 @@ def why_the_promise_broke() -> Question:
         "The risk was for one figure seen alone",
         hint="How many published figures did each of your guesses use?",
         explanation="An attacker reads all that is published, so a promise has to hold against all of it together.",
-        choices=["The noise was too small", "The risk was for one figure seen alone", "The secret had leaked"],
+        choices=[
+            "The risk was for one figure seen alone",
+            "The dominated cell had less noise than planned",
+            "The attacker had found the office's secret",
+        ],
     )
 
 
@@ -118,7 +126,11 @@ def why_margins_fail() -> Question:
         "It gives back the published cell",
         hint="Try it on a row of the table in the game.",
         explanation="Every figure is a sum of the same noisy contributions, so a margin holds no second estimate.",
-        choices=["It gives back the published cell", "The margins are withheld", "The margins are rounded"],
+        choices=[
+            "It gives back the published cell",
+            "The margins get more noise than the cells",
+            "The margins are rounded",
+        ],
     )
 
 
