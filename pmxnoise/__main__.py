@@ -1,29 +1,34 @@
 """The ``pmxnoise`` command."""
 
 import argparse
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
 from pmxnoise import __version__
 
 
-def course_folder() -> Path:
-    """Where the notebooks are: inside an installed package, or beside it in a checkout."""
+def course_files() -> list[Path]:
+    """The notebooks and the teachers' page: inside an installed package, or beside it in a checkout."""
     package = Path(__file__).parent
-    return package / "course" if (package / "course").is_dir() else package.parent / "notebooks"
+    installed = package / "course"
+    notebooks, docs = [installed] * 2 if installed.is_dir() else [package.parent / "notebooks", package.parent / "docs"]
+    return [*sorted(notebooks.glob("*.ipynb")), docs / "teaching.md"]
 
 
 def copy_tutorials(folder: Path) -> tuple[list[str], list[str]]:
     """Copy the course, and return the names that were copied and those that were there already."""
     folder.mkdir(parents=True, exist_ok=True)
     copied, kept = [], []
-    for notebook in sorted(course_folder().glob("*.ipynb")):
+    for source in course_files():
+        # The copies share one folder, so their links to each other lose theirs.
+        content = re.sub(rb"\]\(\.\./(docs|notebooks)/", b"](", source.read_bytes())
         try:
-            with (folder / notebook.name).open("xb") as target:
-                target.write(notebook.read_bytes())
-            copied.append(notebook.name)
+            with (folder / source.name).open("xb") as target:
+                target.write(content)
+            copied.append(source.name)
         except FileExistsError:
-            kept.append(notebook.name)
+            kept.append(source.name)
     return copied, kept
 
 
@@ -39,7 +44,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
         copied, kept = copy_tutorials(folder)
     except OSError as error:
         parser.exit(1, f"pmxnoise: cannot write to {folder}: {error.strerror}.\n")
-    print(f"Copied {len(copied)} notebooks to {folder}.")
+    print(f"Copied {len(copied)} files to {folder}.")
     if kept:
         print(f"Left as they were: {', '.join(kept)}.")
     print(f'Start with: jupyter lab "{folder / "index.ipynb"}"')

@@ -4,10 +4,9 @@ import sys
 
 import nbformat
 import pytest
-from nbconvert import HTMLExporter
+from course_support import NOTEBOOKS
 from support import ROOT
 
-NOTEBOOKS = sorted(ROOT.glob("notebooks/*.ipynb"))
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
@@ -15,29 +14,27 @@ def tutorials(folder):
     return subprocess.run([sys.executable, "-m", "pmxnoise", "tutorials", folder], capture_output=True, text=True)
 
 
-@pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
-def test_notebooks_are_stored_executed_and_small(path):
-    code = [cell for cell in nbformat.read(path, 4).cells if cell.cell_type == "code"]
-    assert [cell.execution_count for cell in code] == list(range(1, len(code) + 1))
-    assert not [output for cell in code for output in cell.outputs if output.get("name") == "stderr"]
-    assert path.stat().st_size < 600_000 and "NBVAL" not in path.read_text(encoding="utf-8").upper()
-
-
-def test_nbconvert_keeps_the_charts():
-    page, _ = HTMLExporter().from_filename(ROOT / "notebooks" / "02_what_epsilon_buys.ipynb")
-    assert page.count('src="data:image/svg+xml;base64,') == 2 and "Verdict: worthless" in page
+def broken_links(path):
+    targets = re.findall(r"\]\((?!http)([\w./-]+)(?:#[\w-]+)?\)", path.read_text(encoding="utf-8"))
+    return [target for target in targets if not (path.parent / target).exists()]
 
 
 def test_tutorials_copy_out_without_overwriting(tmp_path):
     folder = tmp_path / "new" / "course"
     assert tutorials(folder).returncode == 0
-    assert sorted(path.name for path in folder.iterdir()) == [path.name for path in NOTEBOOKS]
+    assert {path.name for path in folder.iterdir()} == {"teaching.md", *(path.name for path in NOTEBOOKS)}
     (folder / "index.ipynb").write_text("my notes")
     (folder / NOTEBOOKS[0].name).unlink()
     assert "index.ipynb" in tutorials(folder).stdout
     assert (folder / "index.ipynb").read_text() == "my notes"
     assert (folder / NOTEBOOKS[0].name).read_bytes() == NOTEBOOKS[0].read_bytes()
     assert "cannot write" in tutorials(folder / "index.ipynb").stderr
+
+
+def test_a_copy_of_the_course_links_only_to_itself(tmp_path):
+    tutorials(tmp_path / "course")
+    assert not [link for path in (tmp_path / "course").iterdir() for link in broken_links(path)]
+    assert "](teaching.md)" in "".join(cell.source for cell in nbformat.read(tmp_path / "course/index.ipynb", 4).cells)
 
 
 @pytest.mark.filterwarnings("ignore::pmxnoise.ReleaseWarning")
@@ -49,5 +46,4 @@ def test_the_manuals_code_runs(path, tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("path", PAGES + NOTEBOOKS, ids=lambda path: path.stem)
 def test_links_lead_somewhere(path):
-    targets = re.findall(r"\]\((?!http)([\w./-]+)(?:#[\w-]+)?\)", path.read_text(encoding="utf-8"))
-    assert not [target for target in targets if not (path.parent / target).exists()]
+    assert not broken_links(path)
