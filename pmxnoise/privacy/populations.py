@@ -15,7 +15,8 @@ from pmxnoise.numerics import Floats
 
 # The SD of the log of a population's spread.
 SPREAD_DOUBT = 0.45
-_SECOND_GROUP_CHANCE, _SECOND_GROUP_MOST = 0.18, 0.4
+# A group of under a tenth could not be told from noise in the studies where that matters.
+_SECOND_GROUP_CHANCE, _SECOND_GROUP_SHARES = 0.18, (0.1, 0.4)
 _ALL_UNKNOWN_CHANCE, _SOME_UNKNOWN_CHANCE = 0.03, 0.05
 _SCATTER_CHANCE = 0.4
 # A subject is shared between knots, so a bin varies less than a count of whole subjects would.
@@ -60,8 +61,8 @@ def axes_for(spreads: Sequence[float], information: float) -> list[Axis]:
         affordable = min(1.6 + information**0.5, 17)
     else:
         affordable = min(2 + 1.2 * np.log1p(information / 2.5) ** 0.7 + min(information / 300, 1), 9)
-    # With little noise left to discount, knots about one SD apart tell the spread better.
-    step = 2.0 if information < 300 else 1.2
+    # In SDs. Close knots tell the spread better, but under much noise they would thin a second group out of sight.
+    step = 2.3 if information < 60 else 2.0 if information < 300 else 1.2
     return [Axis(max(round(min(1 + 1 / (step * spread), affordable)), 2), spread) for spread in spreads]
 
 
@@ -101,7 +102,7 @@ def draw_candidates(
     fewest, most = max(noisy.sum() - reach, 0.5), max(noisy.sum(), 1) + reach
     size = fewest * (most / fewest) ** next(uniform)
     size[(next(uniform) < planned_chance) & (fewest <= planned <= most)] = planned
-    second = _sometimes(next(uniform), _SECOND_GROUP_CHANCE) * _SECOND_GROUP_MOST
+    second = np.interp(next(uniform), [0, _SECOND_GROUP_CHANCE], _SECOND_GROUP_SHARES, right=0)
     groups, means, spreads = np.array([1 - second, second])[..., None], [], []
     for index, axis in enumerate(axes):
         low, high = _plausible_means(noisy, axes, index, scale)
