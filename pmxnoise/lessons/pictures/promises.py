@@ -152,9 +152,7 @@ def _compared(total: Any, rho: Any, kept: Any, others: Any, params: Params, scal
 
 def _what_the_risk_means(compared: pd.DataFrame, epsilon: float) -> Notice:
     worst = compared.loc[compared["risk"].where(compared["promise"] == PROMISES[1]).idxmax()]
-    factor = (
-        f"by a factor of {digits(math.exp(epsilon), 2)} at most" if epsilon < 20 else "by a factor of exp(ε) at most"
-    )
+    factor = f"by a factor of {digits(math.exp(epsilon))} at most" if epsilon < 20 else "by a factor of exp(ε) at most"
     return Notice(
         f"Under differential privacy the risk reaches {percent(worst['risk'])}, and there it is "
         f"{percent(worst['risk_without'])} with the unit's data left out: a total can land near its figure by "

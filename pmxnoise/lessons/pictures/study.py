@@ -85,8 +85,7 @@ def explore(epsilon: float, n_subjects: int) -> Explorer:
 
 
 def _scene(epsilon: float, n_subjects: int, share: float, seed: int) -> Scene:
-    split = {"pk": share, "WT": 1 - share}
-    preview = _rehearsal().preview(epsilon, n_subjects, split=split, seed=seed)
+    preview = _preview(epsilon, n_subjects, share, seed)
     drawn = np.expm1(np.abs(np.log(_released(preview) / _noise_free(n_subjects))))
     typical = *np.expm1(_curve_errors(epsilon * share, n_subjects)), _weight_error(n_subjects * epsilon * (1 - share))
     errors = pd.DataFrame({"quantity": _QUANTITIES, "typical": typical, "drawn": drawn})
@@ -114,7 +113,7 @@ def _scene(epsilon: float, n_subjects: int, share: float, seed: int) -> Scene:
         f"ε = {digits(epsilon)} allows {at_most(bound)}."
     )
     by_name = (dict(zip(_QUANTITIES, map(float, each), strict=True)) for each in (typical, drawn))
-    value = Tradeoff(epsilon, n_subjects, split, next(by_name), next(by_name), success, bound)
+    value = Tradeoff(epsilon, n_subjects, _split(share), next(by_name), next(by_name), success, bound)
     return Scene(value, sentence, Figure(_TITLE, layouts.study, frames, note=_NOTE))
 
 
@@ -126,6 +125,16 @@ def _rounded(share: float) -> str:
 def _rehearsal() -> trials.Rehearsal:
     study = datasets.theophylline()
     return trials.Rehearsal(study, MODEL, DESIGN, PRIORS, covariates=COVARIATES, public_source=True)
+
+
+def _split(share: float) -> dict[str, float]:
+    return {"pk": share, "WT": 1 - share}
+
+
+@lru_cache(maxsize=256)
+def _preview(epsilon: float, n_subjects: int, share: float, seed: int) -> trials.Release:
+    """Kept, because a slider is dragged to and fro."""
+    return _rehearsal().preview(epsilon, n_subjects, split=_split(share), seed=seed)
 
 
 def _released(release: trials.Release) -> Floats:
