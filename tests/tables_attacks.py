@@ -3,15 +3,21 @@
 A register is published many times in one call, as copies with other identifiers and so with other draws.
 """
 
+import warnings
 from itertools import product
 
 import numpy as np
 import pandas as pd
 
-from pmxnoise import tables
+from pmxnoise import PmxnoiseWarning, tables
 
 SECRET = "d41f7a09c3be6258e97a0b4c1d83f625b0c9e7143a5d8f26c70e9b3158a4d6f2"
 STRICT = tables.Params(tau_dominance=0.5).commit_diff().commit_dominance(sigma_nu=0.4, n=4)
+
+
+def lenient(**policy):
+    with warnings.catch_warnings(action="ignore", category=PmxnoiseWarning):
+        return tables.Params(**policy).commit_diff().commit_dominance(0.4, 4)
 
 
 def flat(by):

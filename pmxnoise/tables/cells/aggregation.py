@@ -79,18 +79,18 @@ def summed(pairing: Pairing, values: Floats, advance: Callable[[float], Any]) ->
 
     # Most units are too small to be among a cell's first two, and need no closer look.
     hopeful = np.flatnonzero((reach >= at_most_x2[contributions.finest]) & (amounts != 0))
-    finest, reach = contributions.finest[hopeful], reach[hopeful]
+    finest, reach, total = contributions.finest[hopeful], reach[hopeful], layout.roll_up(total)
     largest, holders = np.zeros((2, layout.n_cells)), np.full((2, layout.n_cells), NOBODY)
     for level in layout.published:
         contenders = hopeful[reach >= at_most_x2[level.cells][layout.locate(level, finest)]]
         stakes = contributions.stakes(level, contenders)
         net, cell = stakes.net(amounts), level.start + stakes.cell
         for place in range(2):
-            best = _largest(stakes.cell, net, level.size)
+            best = _largest(stakes.cell, net, total[level.cells] - largest[0, level.cells])
             largest[place, cell[best]], holders[place, cell[best]] = net[best], stakes.unit[best]
             net[best] = 0
         advance(1 / len(layout.published))
-    (x1, x2), (leader, runner_up), total, gross = largest, holders, layout.roll_up(total), layout.roll_up(gross)
+    (x1, x2), (leader, runner_up), gross = largest, holders, layout.roll_up(gross)
     return Variable(contributions, amounts, total, gross, x1, x2, leader, runner_up, reported)
 
 
@@ -104,11 +104,14 @@ def _stake_bounds(unit: Ints, amounts: Floats) -> tuple[Floats, Floats]:
     return np.abs(amounts) - opposed, np.maximum(alike, opposed)
 
 
-def _largest(cell: Ints, net: Floats, n_cells: int) -> Ints:
-    """Each cell's largest stake in absolute value, if it has one. Of those that tie, the first positive one."""
-    size, best = np.abs(net), np.zeros(n_cells)
+def _largest(cell: Ints, net: Floats, total: Floats) -> Ints:
+    """Each cell's largest stake in absolute value, if it has one.
+
+    Of those that tie, it is the first with the sign of the `total`, since a guess from the total comes nearest to that.
+    """
+    size, best = np.abs(net), np.zeros(len(total))
     np.maximum.at(best, cell, size)
     tied = np.flatnonzero((size == best[cell]) & (size > 0))
-    first = np.full(n_cells, 2 * len(net))
-    np.minimum.at(first, cell[tied], tied + len(net) * (net[tied] < 0))
+    first = np.full(len(total), 2 * len(net))
+    np.minimum.at(first, cell[tied], tied + len(net) * ((net[tied] < 0) != (total[cell[tied]] < 0)))
     return np.asarray(first[first < 2 * len(net)] % max(len(net), 1))

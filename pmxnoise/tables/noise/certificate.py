@@ -1,8 +1,9 @@
 """The chance that an attack on a real cell succeeds, from the noise that its contributions carry.
 
-A contribution x is published as x + |x| clip(s (sqrt(0.6) lasting + sqrt(0.4) own), -0.9, 0.9). An attack hits when the
+A contribution x is published as x (1 + clip(s (sqrt(0.6) lasting + sqrt(0.4) own), -0.9, 0.9)). An attack hits when the
 cell's noise falls in a window. Averaging many publications removes the own draws at most, so the noise that an attacker
-faces has a variance between that of the lasting part and that of the whole.
+faces has a variance between that of the lasting part and that of the whole. The second unit can also learn its own
+lasting draw, from cells in which it is alone, and take it out.
 """
 
 from __future__ import annotations
@@ -14,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import ndtr
 
-from pmxnoise.numerics import Floats, Ints
+from pmxnoise.numerics import Floats, Ints, Mask
 from pmxnoise.tables.cells.aggregation import Variable
 from pmxnoise.tables.cells.contributions import sums_by
 from pmxnoise.tables.noise.rounding import rounding_error
@@ -27,10 +28,11 @@ _RARE = 4.4
 
 
 class Window(NamedTuple):
-    """For each cell, the bounds between which its noise makes a guess hit."""
+    """For each cell, the bounds between which its noise makes a guess hit, and whether the second unit guesses."""
 
     low: Floats
     high: Floats
+    by_second: bool
 
     @classmethod
     def of(cls, variable: Variable, scenario: str, beta: float, digits: int | None) -> Window:
@@ -39,10 +41,10 @@ class Window(NamedTuple):
         largest = np.abs(variable.x1)
         slack = rounding_error(variable, (1 + beta) * largest + np.abs(known), digits)
         centre, reach = variable.x1 + known - variable.total, np.where(largest > 0, beta * largest + slack, 0)
-        return cls(centre - reach, centre + reach)
+        return cls(centre - reach, centre + reach, scenario == "II")
 
     def take(self, cells: Ints) -> Window:
-        return Window(self.low[cells], self.high[cells])
+        return Window(self.low[cells], self.high[cells], self.by_second)
 
     @property
     def distance(self) -> Floats:
@@ -64,37 +66,45 @@ class Clipped(NamedTuple):
 
 @dataclass(frozen=True)
 class Spread:
-    """Each cell's noise: the variance of the `whole`, and the `least` that averaging can leave of it."""
+    """Each cell's noise: the variance of the `whole`, and the `least` that averaging can leave of it.
+
+    `least_to_second` leaves out the second unit's noise.
+    """
 
     whole: Floats
     least: Floats
+    least_to_second: Floats
     clipped: Clipped
 
     @classmethod
-    def of(cls, stake: Ints, cell: Ints, n_cells: int, size: Floats, scale: Floats, beta: float) -> Spread:
-        """From each contribution's `stake`, `size` and `scale`, and each stake's `cell`."""
+    def of(
+        cls, stake: Ints, cell: Ints, is_second: Mask, n_cells: int, amount: Floats, scale: Floats, beta: float
+    ) -> Spread:
+        """From each contribution's `stake`, `amount` and `scale`, and each stake's `cell` and `is_second`."""
 
         def by_stake(values: Floats) -> Floats:
             return sums_by(stake, values, len(cell))
 
         # A unit has one lasting draw, so its contributions add up before squaring.
-        whole = LASTING * by_stake(size * scale) ** 2 + OWN * by_stake((size * scale) ** 2)
-        least = LASTING * by_stake(size * scale * _left_by_the_clip(scale, beta)) ** 2
-        limit = CLIP * by_stake(size)
+        whole = LASTING * by_stake(amount * scale) ** 2 + OWN * by_stake((amount * scale) ** 2)
+        least = LASTING * by_stake(amount * scale * _left_by_the_clip(scale, beta)) ** 2
+        limit = CLIP * by_stake(np.abs(amount))
         near = np.flatnonzero(limit**2 < _RARE**2 * whole)
         clipped = Clipped(cell[near], limit[near], whole[near])
-        return cls(sums_by(cell, whole, n_cells), sums_by(cell, least, n_cells), clipped)
+        whole, least, to_second = (sums_by(cell, each, n_cells) for each in (whole, least, least * ~is_second))
+        return cls(whole, least, to_second, clipped)
 
     def __add__(self, other: Spread) -> Spread:
         clipped = Clipped.joined([self.clipped, other.clipped])
-        return Spread(self.whole + other.whole, self.least + other.least, clipped)
+        to_second = self.least_to_second + other.least_to_second
+        return Spread(self.whole + other.whole, self.least + other.least, to_second, clipped)
 
     def take(self, cells: Ints) -> Spread:
         """Only these cells, given in ascending order."""
         cell, limit, variance = self.clipped
         kept = np.isin(cell, cells, kind="table")
         clipped = Clipped(np.searchsorted(cells, cell[kept]), limit[kept], variance[kept])
-        return Spread(self.whole[cells], self.least[cells], clipped)
+        return Spread(self.whole[cells], self.least[cells], self.least_to_second[cells], clipped)
 
     def direct_risk(self, window: Window) -> Floats:
         """The risk of reading the cell as it is published."""
@@ -107,12 +117,13 @@ class Spread:
         near, far = near[off_centre], far[off_centre]
         likeliest = np.zeros(len(off_centre))
         likeliest[off_centre] = (far - near) * (far + near) / (2 * np.log1p((far - near) / near))
-        return self._risk(window, np.sqrt(np.clip(likeliest, self.least, self.whole)))
+        least = self.least_to_second if window.by_second else self.least
+        return self._risk(window, np.sqrt(np.clip(likeliest, least, self.whole)))
 
     def _risk(self, window: Window, sd: Floats) -> Floats:
         """The normal probability, plus what the clip adds to it, unit by unit."""
         cell, limit, variance = self.clipped
-        low, high = window.take(cell)
+        low, high, _ = window.take(cell)
 
         def on_either_side(shift: Floats, spread: Floats) -> Floats:
             each = (normal_between(low + side * shift, high + side * shift, np.sqrt(spread)) for side in (-1, 1))
@@ -124,9 +135,8 @@ class Spread:
         mean = np.exp(-(z**2) / 2) / np.sqrt(2 * np.pi) / chance
         others, tail = np.maximum(self.whole[cell] - variance, 0), variance * (1 + z * mean - mean**2)
         gained = on_either_side(limit, others) - on_either_side(mean * np.sqrt(variance), others + tail)
-        return np.asarray(
-            np.minimum(normal_between(*window, sd) + sums_by(cell, chance * np.maximum(gained, 0), len(sd)), 1)
-        )
+        added = sums_by(cell, chance * np.maximum(gained, 0), len(sd))
+        return np.asarray(np.minimum(normal_between(window.low, window.high, sd) + added, 1))
 
 
 def rules(params: Params) -> dict[str, tuple[float, float]]:

@@ -105,16 +105,18 @@ class Exposure:
         """The noise that these stakes give their cells. `scales` has an entry for each of their rows."""
         rows, of_row, _, cell = members.stakes
         beta = max(self.params.beta_dominance, self.params.beta_prule)
-        return Spread.of(of_row, cell, len(members.cells), np.abs(self.variable.amounts[rows]), scales, beta)
+        is_second, amounts = members.held_by(self.variable.runner_up), self.variable.amounts[rows]
+        return Spread.of(of_row, cell, is_second, len(members.cells), amounts, scales, beta)
 
     def _gathered(self, scales: Floats, chosen: Mask, among: Mask) -> Spread:
-        whole, least = np.zeros((2, len(chosen)))
+        whole, least, to_second = np.zeros((3, len(chosen)))
         clipped = [Clipped(np.zeros(0, np.int64), np.zeros(0), np.zeros(0))]
         for members in self.members(chosen, among):
             spread = self.spread_of(members, scales[members.stakes.rows])
             whole[members.cells], least[members.cells] = spread.whole, spread.least
+            to_second[members.cells] = spread.least_to_second
             clipped.append(spread.clipped._replace(cell=members.cells[spread.clipped.cell]))
-        return Spread(whole, least, Clipped.joined(clipped))
+        return Spread(whole, least, to_second, Clipped.joined(clipped))
 
     def _suspects(self, scales: Floats, ceilings: list[Ceiling]) -> Mask:
         """Leave out the cells whose window the noise cannot reach often enough. That is most of them."""

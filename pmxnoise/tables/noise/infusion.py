@@ -33,7 +33,7 @@ class Infusion:
     def of(cls, variable: Variable, units: Units, indicator: str, params: Params) -> Infusion:
         contributions, exposure = variable.contributions, Exposure(variable, as_hashed(params))
         (scales, over), finest = certified_scales(exposure), np.zeros(contributions.layout.n_finest)
-        for batch, own in units.own(variable, indicator, params):
+        for batch, own in units.own(variable, scales, indicator, params):
             draw = np.sqrt(LASTING) * units.lasting[contributions.unit[batch]] + np.sqrt(OWN) * own
             np.add.at(finest, contributions.finest[batch], _moved(variable.amounts[batch], scales[batch], draw))
         return cls(variable, units, exposure, scales, over, finest)
@@ -78,4 +78,5 @@ class Infusion:
 
 
 def _moved(amounts: Floats, scales: Floats, draws: Floats) -> Floats:
-    return np.asarray(amounts + np.abs(amounts) * np.clip(scales * draws, -CLIP, CLIP))
+    """A loss grows as a gain does. Otherwise averaging a balance with its parts would cancel the lasting noise."""
+    return np.asarray(amounts + amounts * np.clip(scales * draws, -CLIP, CLIP))

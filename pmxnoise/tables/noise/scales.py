@@ -16,6 +16,8 @@ from pmxnoise.tables.noise.rounding import DIGITS
 _RUNGS_PER_DOUBLING = 16
 _TOP_RUNG = 32
 _RIVAL_SHARE = 0.6
+# The scale enters the own draw, so what dominance asks for is rounded up too, by half a percent on average.
+_STEPS_PER_DOUBLING = 64
 
 
 class Certified(NamedTuple):
@@ -31,6 +33,7 @@ def dominance_scales(exposure: Exposure) -> Floats:
     variable, contributions = exposure.variable, exposure.variable.contributions
     rho = variable.share(variable.x1)
     asked = np.sqrt(np.where(rho > 0, rho, 1) ** (2 * n - 2) * sigma_nu**2 + sigma_eps**2)
+    asked = np.exp2(np.ceil(_STEPS_PER_DOUBLING * np.log2(asked)) / _STEPS_PER_DOUBLING)
     rows = np.flatnonzero(exposure.prominent)
     unit, finest, raised = contributions.unit[rows], contributions.finest[rows], np.full(len(rows), sigma_eps)
     for level in contributions.layout.published:

@@ -1,4 +1,4 @@
-"""The draws of each unit and each contribution. This recipe never changes: see docs/formats.md."""
+"""The draws of each unit and each contribution. This recipe never changes: see docs/noise-per-unit.md."""
 
 from __future__ import annotations
 
@@ -21,16 +21,21 @@ from pmxnoise.tables.noise.secret import COMPARED_BITS, Secret, leading_bits
 from pmxnoise.tables.policy.params import Params
 
 KEY_MODULUS = 10**9
-# All that a contribution's scale depends on. One draw under two scales would give the value away.
 _HASHED = ("sigma_nu", "sigma_eps", "n", "beta_dominance", "tau_dominance", "beta_prule", "tau_prule")
 # The precision of a 32-bit float, so that a column keeps its noise in either width.
-_HASHED_BITS = 23
+_VALUE_BITS = 23
+# Enough to tell any two scales apart, and few enough to share a word with the value and its sign and exponent.
+_SCALE_BITS, _SCALE_SHIFT = 16, 12 + _VALUE_BITS
 _HASH_BATCH = 20_000
 
 
 @dataclass(frozen=True, eq=False)
 class Units:
-    """The units, numbered in the order of their tags: an order that only the secret and the identifiers fix."""
+    """The units, in an order that only the secret and the identifiers fix.
+
+    That order settles which of two equal units leads a cell. So it comes from the half of the tag that no draw uses:
+    otherwise the lower draw would always get the larger scale, which is a bias.
+    """
 
     secret: Secret
     tags: Blocks
@@ -41,7 +46,7 @@ class Units:
     def tagged(cls, secret: Secret, identifiers: pd.Series) -> tuple[Units, Ints]:
         """The units, and the number that each identifier now has."""
         tags = Cmac(secret.key("pmxnoise-tag")).of_texts(identifiers)
-        order = np.argsort(_first_word(tags))
+        order = np.argsort(_word(tags, 1))
         number = np.empty(len(order), np.int64)
         number[order] = np.arange(len(order))
         return cls(secret, tags.take(order, axis=0), identifiers, order), number
@@ -60,20 +65,25 @@ class Units:
             keys[start : start + _HASH_BATCH] = self.secret.unit_hashes(batch) % KEY_MODULUS
         return keys[self._order]
 
-    def own(self, variable: Variable, indicator: str, params: Params) -> Iterator[tuple[slice, Floats]]:
-        """Each contribution's own standard normal draw, batch by batch."""
+    def own(self, variable: Variable, scales: Floats, indicator: str, params: Params) -> Iterator[tuple[slice, Floats]]:
+        """Each contribution's own standard normal draw, batch by batch.
+
+        A scale moves when another unit's figure is revised. One draw under two scales could be solved for the value, so
+        the scale is hashed too.
+        """
         contributions = variable.contributions
         cmac = Cmac(self.secret.key("pmxnoise-own", f"{hashed_text(params)}|{indicator}"))
         cell_tags = self._cell_tags(contributions.layout.categories)
         for batch in contributions.batches():
-            what = _block(cell_tags[contributions.finest[batch]], leading_bits(variable.amounts[batch], _HASHED_BITS))
+            scale, value = leading_bits(scales[batch], _SCALE_BITS), leading_bits(variable.amounts[batch], _VALUE_BITS)
+            what = _block(cell_tags[contributions.finest[batch]], scale << _SCALE_SHIFT | value)
             yield batch, _normal(cmac.of_blocks([self.tags.take(contributions.unit[batch], axis=0), what]))
 
     def data_fingerprint(self, variable: Variable) -> str:
         """The same for the same units with the same totals, whatever the dimensions and the variable's name."""
         totals = net_sums(variable.contributions.unit, variable.amounts)
         units = np.flatnonzero(totals)
-        return self.secret.digest(_first_word(self.tags)[units], leading_bits(totals[units], COMPARED_BITS))
+        return self.secret.digest(_word(self.tags, 0)[units], leading_bits(totals[units], COMPARED_BITS))
 
     def cells_fingerprint(self, variable: Variable) -> str:
         """The same for the same finest cells with the same totals and the same margins."""
@@ -88,7 +98,7 @@ class Units:
         words = []
         for name, (labels, of_finest) in categories.items():
             tags = Cmac(self.secret.key("pmxnoise-label", str(name))).of_texts(labels.fillna(""))
-            words.append(_first_word(tags)[of_finest])
+            words.append(_word(tags, 0)[of_finest])
         return np.asarray(np.bitwise_xor.reduce(words))
 
 
@@ -102,12 +112,12 @@ def as_hashed(params: Params) -> Params:
     return replace(params, **dict(zip(_HASHED, map(float, hashed_text(params).split("|")), strict=True)))
 
 
-def _first_word(tags: Blocks) -> NDArray[np.uint64]:
-    return tags.view(">u8")[:, 0].astype(np.uint64)
+def _word(tags: Blocks, half: int) -> NDArray[np.uint64]:
+    return tags.view(">u8")[:, half].astype(np.uint64)
 
 
 def _normal(tags: Blocks) -> Floats:
-    return np.asarray(ndtri(((_first_word(tags) >> 12) + 0.5) / 2**52))
+    return np.asarray(ndtri(((_word(tags, 0) >> 12) + 0.5) / 2**52))
 
 
 def _block(first: NDArray[np.uint64], second: NDArray[np.uint64]) -> Blocks:

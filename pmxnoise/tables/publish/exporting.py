@@ -18,8 +18,8 @@ from pmxnoise.tables.policy.params import Params
 _RECORD = Format("pmxnoise table record", 2)
 # The fingerprints of the secrets that the manual and the course print, each with those of the example data under it.
 PRINTED_SECRETS = {
-    "12519b9f4669": ("e918ef571504591d4bcca83d42cb9107", "050216d1934ecc5ba1d93eb7986f6d44"),
-    "d8e50826d08a": ("dd92695134aaefa8fe4d267a276557f4", "239d5dd88d46ac45c8bb161732a21bfb"),
+    "12519b9f4669": ("c1a9d39a74cd69a49f8e92e5d13698f6", "9b927f1a66d78e1d78582bae76fd42e4"),
+    "d8e50826d08a": ("4bc2aa07b3671d5b793edacf846a5b90", "c98c021e7ce63e4020462be5c658265d"),
 }
 
 

@@ -48,6 +48,10 @@ def test_an_ordered_category_keeps_its_order_and_its_noise():
     assert sorted(ordered.to_numpy().tolist()) == sorted(plain.to_numpy().tolist())
 
 
+def largest_first(values, total):
+    return sorted(values, key=lambda value: (-abs(value), (value < 0) != (total < 0)))
+
+
 @pytest.mark.parametrize("seed", range(8))
 def test_against_brute_force(seed, monkeypatch):
     monkeypatch.setattr(contributions, "_BATCH", 30 if seed < 4 else 1000)
@@ -60,8 +64,10 @@ def test_against_brute_force(seed, monkeypatch):
     expected = {}
     for cell, units in parts.items():
         if sums := {unit: math.fsum(values) for unit, values in units.items() if math.fsum(values)}:
-            largest = [*sorted(sums.values(), key=lambda value: (-abs(value), -value)), 0]
-            expected[cell] = [math.fsum(sums.values()), *largest[:2], len(sums), sum(map(unit_key, sums)) % 10**9 / 1e9]
+            total = math.fsum(sums.values())
+            x1, *others = largest_first(sums.values(), total)
+            x2, *_ = largest_first([*others, 0], total - x1)
+            expected[cell] = [total, x1, x2, len(sums), sum(map(unit_key, sums)) % 10**9 / 1e9]
     frame = tabulated(data, weight="w").confidential.fillna("?")
     found = {tuple(row[:3]): list(row[3:]) for row in frame.itertuples(index=False)}
     assert found.keys() == expected.keys() and len(frame) == len(found)

@@ -1,6 +1,5 @@
 """Attacks on published figures. Where noise per cell falls to one, that is shown too, so the attack has teeth."""
 
-import warnings
 from functools import cache
 
 import numpy as np
@@ -14,6 +13,7 @@ from tables_attacks import (
     copies,
     hit_rate,
     least_squares,
+    lenient,
     mean_loss,
     perturbed,
     published,
@@ -120,11 +120,6 @@ def test_a_total_that_equals_its_largest_unit_by_cancellation_is_protected():
     assert 0.3 < hit_rate(values, truth(records, [["place"]], "profit")).max() < 0.5
 
 
-def lenient(**policy):
-    with warnings.catch_warnings(action="ignore", category=PmxnoiseWarning):
-        return tables.Params(**policy).commit_diff().commit_dominance(0.4, 4)
-
-
 @pytest.mark.parametrize("value", ["sales", "profit"])
 @pytest.mark.parametrize("ceilings", [(0.5, 0.9), (0.3, 0.4)])
 def test_the_closed_forms_bound_the_attacks_where_the_clip_matters(value, ceilings):
@@ -190,6 +185,49 @@ def test_a_change_of_policy_cannot_be_solved_for_the_value():
     records, by = pd.DataFrame({"firm": [1], "place": "N", "sales": 1000}), [["place"]]
     first, second = (published(records, by, ["sales"], 1000, lenient(tau_dominance=t))["sales"] for t in (0.5, 0.4))
     assert np.corrcoef(first.iloc[0], second.iloc[0])[0, 1] == pytest.approx(0.6, abs=0.07)
+
+
+@pytest.mark.parametrize("revised", [60, 200])
+def test_a_revision_by_the_second_unit_cannot_be_solved_for_the_first(revised):
+    """The revision moves the first unit's scale by a known rule. The attacker looks for an x1 that fits one draw."""
+    candidates, draws = np.linspace(300, 3000, 500)[:, None], []
+    for second in (10, revised):
+        records = pd.DataFrame({"firm": [1, 2], "place": "N", "sales": [1000.5, second]})
+        first = published(records, [["place"]], ["sales"], 1000, lenient())["sales"].iloc[0].to_numpy() - second
+        draws.append((first / candidates - 1) / np.hypot(0.4 * (candidates / (candidates + second)) ** 3, 0.0255))
+    guesses = candidates[np.argmin(((draws[0] - draws[1]) / 0.02) ** 2 + draws[0] ** 2, axis=0), 0]
+    assert (abs(guesses - 1000) < 100).mean() < 0.35
+
+
+def test_averaging_a_balance_with_its_parts_fails():
+    records = pd.DataFrame({"firm": range(4), "place": range(4), "exports": [0, 10, 50, 300], "imports": 100.5})
+    records, by = records.eval("balance = exports - imports"), [["place"]]
+    values = published(records, by, ["exports", "imports", "balance"], 2000)
+    for weight in (0.3, 0.5):
+        guesses = weight * (values["exports"] - values["imports"]) + (1 - weight) * values["balance"]
+        assert clearly_over(guesses, truth(records, by, "balance")) == 0
+
+
+def test_a_second_unit_that_learns_its_lasting_draw_gains_nothing():
+    """Firm 2 is alone in S, where the published values tell it its noise, and is large enough to lead the total."""
+    records = pd.DataFrame({"firm": [1, 2, 2], "place": ["N", "N", "S"], "sales": [55.5, 40.5, 9000.5]})
+    versions, by = {f"v{number}": records.sales for number in range(40)}, [["place"]]
+    average = sum(published(records.assign(**versions), by, list(versions), 1500).values()) / len(versions)
+    errors = average.loc["N"] - 55.5 - 40.5 * average.loc["S"] / 9000.5
+    assert (errors.abs() < 0.1 * 55.5).mean() < 0.9
+
+
+def test_equal_units_give_no_bias():
+    records = pd.DataFrame({"firm": range(5), "place": list("NNSSS"), "sales": 100.5})
+    errors = published(records, [["place"]], ["sales"], 3000)["sales"].sub([201, 301.5, 502.5], axis=0)
+    assert (errors.mean(axis=1).abs() < 3.5 * errors.sem(axis=1)).all()
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_largest_unit_that_ties_with_one_of_the_other_sign_is_protected(sign):
+    records = pd.DataFrame({"firm": range(4), "place": "N", "profit": sign * np.array([100, -100, 60, 40])})
+    values = published(records, [["place"]], ["profit"], 2000)["profit"]
+    assert ((values - sign * 100).abs() < 20).mean(axis=None) < 0.5
 
 
 @pytest.mark.parametrize("params", [STRICT, lenient()], ids=["strict", "default"])

@@ -9,12 +9,13 @@ import sys
 from functools import cache, reduce
 from statistics import NormalDist
 
+import numpy as np
 import pandas as pd
 import pytest
 from cryptography.hazmat.primitives import cmac as library_cmac
 from cryptography.hazmat.primitives.ciphers.algorithms import AES
 from support import DATA, PARAMS, ROOT, SECRET
-from tables_attacks import STRICT, simulated
+from tables_attacks import STRICT, lenient, simulated
 
 from pmxnoise import datasets, tables
 from pmxnoise.tables.noise.cmac import Cmac
@@ -75,15 +76,20 @@ def normal(tag):
     return NormalDist().inv_cdf(((int.from_bytes(tag) >> 76) + 0.5) / 2**52)
 
 
+def leading(value, dropped):
+    return (int.from_bytes(struct.pack(">d", value)) + 2 ** (dropped - 1) + 2**12) >> dropped
+
+
 def recipe(unit, labels, value, indicator="turnover"):
     """Every step for a unit that is alone in its cell, under the default policy."""
     tag = cmac(key("pmxnoise-tag"), unit.encode())
     cell = reduce(xor, (cmac(key("pmxnoise-label", name), label.encode())[:8] for name, label in labels.items()))
-    bits = ((int.from_bytes(struct.pack(">d", value)) + 2**28 + 2**12) >> 29).to_bytes(8)
+    scale = 2 ** (math.ceil(64 * math.log2(math.hypot(0.4, 0.0255107))) / 64)
+    bits = (leading(scale, 36) * 2**35 + leading(value, 29)).to_bytes(8)
     settings = "4.00000e-01|2.55107e-02|4.00000e+00|2.00000e-01|9.00000e-01|1.00000e-01|9.00000e-01|" + indicator
     lasting, own = normal(tag), normal(cmac(key("pmxnoise-own", settings), tag + cell + bits))
-    noise = math.hypot(0.4, 0.0255107) * (math.sqrt(0.6) * lasting + math.sqrt(0.4) * own)
-    return tag, cell, bits, lasting, own, value + abs(value) * max(-0.9, min(0.9, noise))
+    noise = scale * (math.sqrt(0.6) * lasting + math.sqrt(0.4) * own)
+    return tag, cell, bits, lasting, own, value * (1 + max(-0.9, min(0.9, noise)))
 
 
 def test_the_rewrite_gives_the_aes_vector_of_fips_197():
@@ -133,6 +139,23 @@ def test_the_same_input_gives_the_same_tables_for_good():
     """The scales and the rounding are part of the recipe too."""
     kept = pd.read_csv(DATA / "formats" / "noise_per_unit.csv")
     pd.testing.assert_frame_equal(kept_tables(), kept, check_exact=True)
+
+
+def kept_hard_tables():
+    """Ties, cancellation, rivals, tiny whole numbers, and ceilings low enough for the clip to count."""
+    row = np.arange(90)
+    records = pd.DataFrame({"firm": row * row % 23, "place": row % 7 * (row % 3), "kind": row % 4})
+    records = records.assign(ties=row % 5 - 2, signed=(row * 37 % 41 - 17.5) ** 3, close=100 + row * 7 % 30)
+    cells = tables.tabulate(records, ["place", "kind"], ["ties", "signed", "close"], "firm", SECRET)
+    policies = {"default": PARAMS, "strict": STRICT, "low": lenient(tau_dominance=0.3, tau_prule=0.4)}
+    return pd.concat(
+        [cells.perturb(params).publish().assign(policy=name) for name, params in policies.items()], ignore_index=True
+    )
+
+
+def test_the_same_hard_input_gives_the_same_tables_for_good():
+    kept = pd.read_csv(DATA / "formats" / "noise_per_unit_hard.csv")
+    pd.testing.assert_frame_equal(kept_hard_tables(), kept, check_exact=True, check_dtype=False)
 
 
 def test_the_upgrade_step_gives_what_version_0_1_published():
