@@ -72,7 +72,7 @@ def combined(plan: Plan, parts: Iterable[Findings]) -> Findings:
         if found.at_prior_boundary
     ]
     return Findings(
-        max(first.n_subjects, 1.0),
+        max(float(first.n_subjects), 1.0),
         corrections,
         {name: cv for part in parts for name, cv in part.variability.items()},
         {name: found for part in parts for name, found in part.distributions.items()},
