@@ -160,10 +160,11 @@ class TrialDesign(Shown):
         amounts = self.amounts(cohort).reshape(-1, len(self.times))
         routes = np.resize(self._routes(cohort) or [route], amounts.shape)
         depot, durations = np.isin(routes, ("oral", "mixed")), self.duration * (routes == "infusion")
-        return [
+        periods = [
             Period(self.times, amounts[number], depot[number], durations[number], self._visits(cohort, number))
             for number in range(len(amounts))
         ]
+        return [period.at_steady_state(self.dose_interval) for period in periods] if self.steady_state else periods
 
     @property
     def highest_cohort(self) -> int:
@@ -230,10 +231,7 @@ class TrialDesign(Shown):
             n = len(self.times)
             lists = (per_item(sampling or [None] * n, n) for sampling in self._samplings(cohort))
             own = (each if len(each) == n else each[period * n : (period + 1) * n] for each in lists)
-            visits = plan_visits(self.times, *own)
-            if self.steady_state:  # earlier doses came before every sample, and the first record stands for them
-                visits = visits._replace(preceding_dose=np.maximum(visits.preceding_dose, 0))
-            self._planned[key] = visits
+            self._planned[key] = plan_visits(self.times, *own)
         return self._planned[key]
 
     @cached_property

@@ -13,6 +13,7 @@ from pmxnoise import checks
 from pmxnoise.display import Card, Shown, Table, percent
 from pmxnoise.errors import InputError
 from pmxnoise.numerics import Floats
+from pmxnoise.trials.declare.periods import Design
 from pmxnoise.trials.declare.priors import checked_source
 from pmxnoise.trials.declare.units import checked_units, concentration_scale, hours, unit_of, with_unit
 from pmxnoise.trials.events.cells import Column
@@ -239,11 +240,11 @@ class StructuralModel(Shown):
             predicted[events.rows[places]] = effects
         return pandas.Series(predicted, index=data.index, name="PRED")[records.is_observation]
 
-    def plot(self, design: Any = None) -> Figure:
+    def plot(self, design: Design | None = None) -> Figure:
         """The typical curve and the spread between subjects, under a design or after one dose of 100."""
         return VIEWS.figure("model_curve", self, design)
 
-    def explore(self, design: Any) -> Explorer:
+    def explore(self, design: Design) -> Explorer:
         """See what corrections of clearance and volume can and cannot change. ``.value`` is the corrected model."""
         return VIEWS.explorer("explore_model", self, design)
 

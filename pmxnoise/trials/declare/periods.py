@@ -1,7 +1,7 @@
 """What a design plans for one cohort on one clock: its doses and its visits."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -28,13 +28,36 @@ class Visits(NamedTuple):
 
 
 class Period(NamedTuple):
-    """A stretch that starts with an empty body, or at steady state, and has its own clock."""
+    """A stretch that starts with an empty body, or at steady state, and has its own clock.
+
+    A steady-state record says nothing of the rows before it. Where samples need one, the first dose is therefore also
+    written `lead` earlier, and that record holds the steady state.
+    """
 
     times: Floats
     amounts: Floats
     depot: Mask
     durations: Floats
     visits: Visits
+    lead: float = 0.0
+
+    @property
+    def bolus(self) -> Mask:
+        """The doses at which the concentration jumps."""
+        return np.asarray(~self.depot & (self.durations == 0))
+
+    def at_steady_state(self, interval: float) -> "Period":
+        """Only a curve with no jump can have its trough after the first dose's row."""
+        earliest, first_dose = self.visits.time.min(initial=np.inf), self.times[0]
+        if earliest < first_dose or (earliest == first_dose and self.bolus[0]):
+            return self._replace(lead=interval)
+        return self._replace(visits=self.visits._replace(preceding_dose=np.maximum(self.visits.preceding_dose, 0)))
+
+
+class Design(Protocol):
+    """A `TrialDesign`, as a model knows it."""
+
+    def plan(self, cohort: int, route: str) -> list[Period]: ...
 
 
 def plan_visits(doses: Floats, concentrations: Offsets, effects: Offsets) -> Visits:

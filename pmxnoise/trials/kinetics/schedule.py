@@ -122,7 +122,8 @@ def build_schedule(samples: Samples, doses: Doses) -> Schedule:
 def accumulate(inflow: Any, kept: Any) -> Any:
     """Solve ``x[j] = kept[j] * x[j - 1] + inflow[j]`` along the last axis, in place, by doubling.
 
-    A zero in `kept` cuts the chain exactly, so one subject's numbers never touch another's.
+    A zero in `kept` cuts the chain exactly, so one subject's numbers never touch another's. That needs finite values,
+    as 0 times infinity is NaN; the limits on a table's numbers and on a model's parameters see to it.
     """
     reach = 1
     while reach < inflow.shape[-1] and kept.any():

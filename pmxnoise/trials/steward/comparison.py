@@ -23,6 +23,7 @@ from pmxnoise.trials.events.rows import MISSING_CODES, PD, PK
 from pmxnoise.trials.events.timeline import Events, order_events
 from pmxnoise.trials.seam import VIEWS
 from pmxnoise.trials.steward import profiles
+from pmxnoise.trials.steward.file_form import Form
 
 if TYPE_CHECKING:
     from pmxnoise.display.figure import Figure
@@ -87,33 +88,37 @@ class Comparison(Shown):
             notices=[Notice(note) for note in self._column_notes],
             figures=[self.plot],
             tables=[Table("Measures", table, 60, noisy=self._noisy)],
-            footnote="Close is within 15% and fair within 50%; for a spread, 33% and 100%; for a share, 10 and 25 "
-            "points. A small study differs this much by chance, so judge the model on a few hundred subjects.",
+            footnote="Close is within 15% and fair within 50%; for a spread or the time to peak, 33% and 100%; for a "
+            "share, 10 and 25 points. A small study differs this much by chance, so judge the model on a few hundred "
+            "subjects.",
             confidential=True,
         )
 
 
 def compare(
-    source: tuple[pd.DataFrame, Roles | None],
-    synthetic: tuple[pd.DataFrame, Roles],
+    source: tuple[pd.DataFrame, pd.DataFrame, Roles | None],
+    synthetic: tuple[pd.DataFrame, pd.DataFrame, Roles],
     model: StructuralModel,
     design: TrialDesign,
     covariates: Mapping[str, Distribution],
     from_release: bool,
 ) -> Comparison:
-    """Summarise both studies, each a table with its roles, in the same way."""
-    header = list(source[0].columns)
+    """Summarise both studies in the same way. Each is a table as it is written and as it is read, with its roles."""
     measures, bands, drawn = [], [], []
-    for study, (data, roles) in zip(_STUDIES, (source, synthetic), strict=True):
+    forms: list[Form] = []
+    for study, (written, data, roles) in zip(_STUDIES, (source, synthetic), strict=True):
         roles = resolve(data, roles, required=("id", "time", "dv", "amt"), taken=covariates)
         events = order_events(data, roles, model.dosing(design.duration))
         samples, effects = profiles.concentrations(events), profiles.effects(events)
         if samples.empty and effects.empty:
             raise InputError(f"The {study} study has no usable observation. See trials.validate(data).")
+        forms.append(Form.of(written, roles, events.records))
         found = [
             *_curves(events, samples, effects, model),
             *_covariates(data, events, covariates),
-            *_shape(data, events, header, model),
+            *_shape(events, model),
+            *(_Measure(name, count, "exact") for name, count in forms[-1].agreement(forms[0]).items()),
+            _Measure("Subjects", events.records.n_subjects, kind=""),
         ]
         measures.append({measure.name: measure for measure in found})
         numbers = samples["profile"].unique()
@@ -131,7 +136,7 @@ def compare(
         if not (np.isnan(real.value) and np.isnan(made.value))
     ]
     table = pd.DataFrame(rows, columns=["measure", *_STUDIES, "unit", "verdict"])
-    notes = list(_column_notes(source[0], synthetic[0]))
+    notes = list(forms[1].differences(forms[0]))
     percentiles, some = (pd.concat(parts, ignore_index=True) for parts in (bands, drawn))
     return Comparison(table, percentiles, model, some, notes, from_release)
 
@@ -139,6 +144,7 @@ def compare(
 def _curves(events: Events, samples: pd.DataFrame, effects: pd.DataFrame, model: StructuralModel) -> list[_Measure]:
     """Averages over profiles, one for each subject and period. A median would jump between two dose levels."""
     peaks, areas = samples.groupby("profile")["value"].max(), profiles.exposures(samples)
+    at_peak = samples.loc[samples.groupby("profile")["value"].idxmax(), "since_dose"]
     rate = profiles.terminal_rates(samples).median()
     doses = profiles.doses(events)
     per_dose = areas / doses.groupby("profile")["amount"].mean().replace(0, np.nan)
@@ -146,6 +152,7 @@ def _curves(events: Events, samples: pd.DataFrame, effects: pd.DataFrame, model:
     responses, effect = effects.groupby("profile")["value"], model.unit("effect")
     return [
         _Measure("Peak (geometric mean)", _geometric_mean(peaks), unit=model.unit("concentration")),
+        _Measure("Time from dose to peak (mean)", at_peak.mean(), "spread", model.unit("time")),
         _Measure("Exposure (geometric mean)", _geometric_mean(areas), unit=model.unit("exposure")),
         _Measure("Half-life (median)", np.log(2) / rate if rate > 0 else np.nan, unit=model.unit("time")),
         _Measure("Variability of exposure per dose (CV)", 100 * variation, "spread", "%"),
@@ -177,16 +184,14 @@ def _covariates(data: pd.DataFrame, events: Events, covariates: Mapping[str, Dis
             yield _Measure(f"{name} is {label} (share)", 100 * (level == place).mean(), "share", "%")
 
 
-def _shape(data: pd.DataFrame, events: Events, header: list[Any], model: StructuralModel) -> list[_Measure]:
+def _shape(events: Events, model: StructuralModel) -> list[_Measure]:
     records, doses = events.records, profiles.doses(events)
-    in_place = sum(ours == theirs for ours, theirs in zip(data.columns, header, strict=False))
+    read = len(np.unique(records.subject[events.rows]))
     return [
         _Measure("Dose (geometric mean)", _geometric_mean(doses["amount"]), unit=model.unit("dose")),
+        _Measure("Subjects without drug (share)", 100 * (1 - doses["subject"].nunique() / read), "share", "%"),
         _Measure("Doses per subject (mean)", doses.groupby("subject")["count"].sum().mean()),
         _Measure("Rows per subject (mean)", np.count_nonzero(records.subject >= 0) / records.n_subjects),
-        _Measure("Columns in the source's place", in_place, "exact"),
-        _Measure("Columns with values", sum(name in header for name in _filled(data)), "exact"),
-        _Measure("Subjects", records.n_subjects, kind=""),
     ]
 
 
@@ -200,21 +205,6 @@ def _verdict(real: _Measure, made: _Measure) -> str:
         apart = 1.0 if real.value == made.value else high / low if real.value * made.value > 0 else np.inf
     close, fair = _LIMITS[real.kind]
     return "close" if apart <= close else "fair" if apart <= fair else "far"
-
-
-def _filled(data: pd.DataFrame) -> list[Any]:
-    return list(data.columns[data.notna().any().to_numpy()])
-
-
-def _column_notes(source: pd.DataFrame, synthetic: pd.DataFrame) -> Iterator[str]:
-    filled = _filled(synthetic)
-    for text, names in {
-        "Missing from the synthetic study": [name for name in source if name not in synthetic],
-        "Empty in the synthetic study": [name for name in _filled(source) if name in synthetic and name not in filled],
-        "Only in the synthetic study": [name for name in synthetic if name not in source],
-    }.items():
-        if names:
-            yield f"{text}: {checks.listing(names)}."
 
 
 def _planned(design: TrialDesign, model: StructuralModel, endpoint: int) -> Floats:

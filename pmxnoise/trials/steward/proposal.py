@@ -13,10 +13,12 @@ from pmxnoise.numerics import Floats, Ints, Mask
 from pmxnoise.trials.declare.design import TrialDesign
 from pmxnoise.trials.declare.formulas import columns_in, evaluate
 from pmxnoise.trials.declare.layout import Layout
+from pmxnoise.trials.declare.times import finest_seconds, usual_form
 from pmxnoise.trials.events.cells import Column
 from pmxnoise.trials.events.roles import Roles
 from pmxnoise.trials.events.rows import PD, PK
 from pmxnoise.trials.events.timeline import Events
+from pmxnoise.trials.steward.time_forms import form_of
 
 SOURCE = "the data specification"
 _MOST_DECIMALS = 6
@@ -24,7 +26,9 @@ _VARIES = object()
 # What a synthetic study writes unless it is told otherwise. Some roles have no one default.
 _ALWAYS = dict.fromkeys(("cmt", "route", "lloq"), _VARIES)
 _ON_DOSES = {"evid": 1, "dv": None, "mdv": 1, "cens": 0, "rate": 0, **_ALWAYS}
-_ON_SAMPLES = {**dict.fromkeys(("evid", "amt", "rate", "duration", "addl", "ii", "ss", "mdv"), 0), **_ALWAYS}
+_ON_SAMPLES = {**dict.fromkeys(("evid", "amt", "rate", "duration", "addl", "ii", "ss", "mdv", "cens"), 0), **_ALWAYS}
+_ROUNDED = ("time", "tad", "dv", "amt", "rate", "ii", "assigned_dose")
+_MORNING = "2000-01-03 08:00"
 _BODY_FORMULAS = (
     "{w} / {h}**2",
     "{w} / ({h} / 100)**2",
@@ -48,16 +52,21 @@ def propose_layout(
     columns = {str(name): _Cells(cells) for name, cells in named.loc[:, ~named.columns.duplicated(keep=False)].items()}
     known = records.subject >= 0
     is_dose, is_sample = (rows[known] for rows in (records.is_dose, records.is_observation & ~records.is_dose))
+    is_below = records.is_below[known] & is_sample
     depot, endpoint = records.depot[known], records.endpoint[known]
     dose_rows = {"oral": is_dose & depot, "iv": is_dose & ~depot}
     sample_rows = {"cp": is_sample & (endpoint == PK), "pd": is_sample & (endpoint == PD)}
-    on_doses, on_samples = _role_codes(columns, roles, dose_rows, sample_rows, records.is_reset[known])
+    quantified = {endpoint: rows & ~is_below for endpoint, rows in sample_rows.items()}
+    on_doses, on_samples = _role_codes(columns, roles, dose_rows, quantified, records.is_reset[known])
+    times = _time_forms(columns, roles, covariates, records.subject[known])
+    if roles.time in columns and _are_hours_of_day(columns[roles.time].numbers, records.time[known]):
+        times[roles.time] = "hour"
 
     constants, by_cohort, derived = {}, {}, {}
     cohort = _cohorts(events, design, columns, known)
     inputs = [name for name in columns if name in covariates or name == roles.dv]
     for name, cells in columns.items():
-        if name in roles.columns.values() or name in covariates or not cells.present.any():
+        if name in roles.columns.values() or name in covariates or name in times or not cells.present.any():
             continue
         if (value := cells.only(np.ones(len(is_dose), bool))) is not _VARIES:
             constants[name] = value
@@ -67,18 +76,25 @@ def propose_layout(
             by_cohort[name] = values
         elif formula := _formula(name, columns, inputs):
             derived[name] = formula
+            if roles.dv in columns_in(formula) and (code := _codes(cells, dose_rows)) not in (_VARIES, None):
+                on_doses[name] = code
 
     coded = {*constants, *by_cohort, *(on_doses.keys() & on_samples.keys())}
-    exact = set(roles.columns.values()) - {roles.time, roles.tad, roles.dv, roles.amt, roles.rate, roles.assigned_dose}
+    exact = {name for role, name in roles.columns.items() if role not in _ROUNDED}
+    shows_clock = any(form != "duration" and finest_seconds(form) <= 60 for form in times.values())
     decimals = {name: cells.decimals for name, cells in columns.items() if name not in coded | exact}
     several_periods = len(np.unique(events.period)) > len(np.unique(records.subject[events.rows]))
     return Layout(
         on_doses=on_doses,
         on_samples=on_samples,
+        on_censored=_censored_codes(columns, roles, is_below),
         constants=constants,
         by_cohort=by_cohort,
         derived=derived,
         decimals={name: count for name, count in decimals.items() if count is not None},
+        times=times,
+        start=_MORNING if shows_clock else Layout.start,
+        dose_first=_dose_first(events),
         resets=bool(records.is_reset.any()) or not several_periods,
         source=SOURCE,
         **_id_form(data.loc[known, roles.id].drop_duplicates()),
@@ -148,10 +164,47 @@ def _role_codes(
         for role, name in roles.columns.items():
             if role in defaults and name in columns and (kinds is plain_doses or name != roles.dvid):
                 code = _codes(columns[name], kinds)
-                # A positive rate is the design's to give.
+                # A positive rate is the design's to give, and so is an amount that stands in the value's column.
+                if role == "dv" and roles.amt is None:
+                    continue
                 if code not in (_VARIES, defaults[role]) and (role != "rate" or code in (None, -1, -2)):
                     codes[name] = code
         yield codes
+
+
+def _censored_codes(columns: Mapping[str, _Cells], roles: Roles, is_below: Mask) -> dict[str, Any]:
+    """A synthetic study's own are a flag of 1, and the limit as the value."""
+    found = {name: columns[name].only(is_below) for name in (roles.dv, roles.cens) if name and name in columns}
+    return {name: code for name, code in found.items() if isinstance(code, str) or code in (0, None)}
+
+
+def _time_forms(
+    columns: Mapping[str, _Cells], roles: Roles, covariates: Collection[str], subject: Ints
+) -> dict[str, str]:
+    """The columns that show the row's time. One that stays the same in a subject, such as a birthday, does not."""
+    forms, taken = {}, {*roles.columns.values(), *covariates}
+    for name, cells in columns.items():
+        is_ours = name in (roles.time, roles.date)
+        if (is_ours or name not in taken) and (form := form_of(name, cells.cells[cells.present])):
+            labels = pd.Series(cells.column.labels[cells.present])
+            if is_ours or (labels.groupby(subject[cells.present]).nunique() > 1).any():
+                forms[name] = form
+    if roles.time and forms.get(roles.time, "").startswith(("%H", "%I")) and not roles.date:
+        forms[roles.time] = "clock"
+    return {name: form for name, form in forms.items() if name != roles.date or form != usual_form(name)}
+
+
+def _are_hours_of_day(written: Floats, read: Floats) -> bool:
+    """Whether the numbers in a time column stay under 24 because the date was added to them."""
+    return bool((np.abs(written - read) > 1).any() and not (written >= 24).any())
+
+
+def _dose_first(events: Events) -> bool:
+    """Whether a sample at a dose's own time mostly stands after it."""
+    records, rows = events.records, events.rows
+    tied = (np.diff(records.time[rows]) == 0) & (np.diff(events.period) == 0)
+    dose, sample = records.is_dose[rows], records.is_observation[rows] & ~records.is_dose[rows]
+    return bool((tied & dose[:-1] & sample[1:]).sum() > (tied & sample[:-1] & dose[1:]).sum())
 
 
 def _cohorts(events: Events, design: TrialDesign | None, columns: Mapping[str, _Cells], known: Mask) -> list[Mask]:
@@ -184,7 +237,8 @@ def _formula(name: str, columns: Mapping[str, _Cells], inputs: list[str]) -> str
     for formula in guesses:
         values = evaluate(formula, {each: columns[each].numbers for each in columns_in(formula)})
         both = (np.abs(values) < 1e15) & (np.abs(target.numbers) < 1e15)
-        if both.any() and np.allclose(values[both], target.numbers[both], rtol=0.01, atol=step / 2):
+        # The logarithm of a small value is far off if it was taken before the value was rounded.
+        if both.any() and np.isclose(values[both], target.numbers[both], rtol=0.01, atol=step / 2).mean() >= 0.9:
             return formula
     return None
 

@@ -15,6 +15,8 @@ from pmxnoise.trials.declare.design import TrialDesign, check_pair
 from pmxnoise.trials.declare.formulas import evaluate
 from pmxnoise.trials.declare.layout import Layout
 from pmxnoise.trials.declare.model import STANDARD_WEIGHT, StructuralModel
+from pmxnoise.trials.declare.times import finest_seconds
+from pmxnoise.trials.declare.units import hours
 from pmxnoise.trials.events.roles import Roles, resolve
 from pmxnoise.trials.events.timeline import MAX_ROWS
 from pmxnoise.trials.synthetic import header
@@ -172,8 +174,9 @@ class Generator:
         return Style(
             endpoints=1 if self.model.pd == "none" else 2,
             addl=study_has_addl if design.addl is None else design.addl,
-            resets=self.layout.resets and roles.evid is not None,
+            resets=(self.layout.resets or header.time_runs_on(roles, self.layout)) and roles.evid is not None,
             reset_on_dose=self.layout.on_doses.get(roles.evid or "") in (None, 1),
+            dose_first=self.layout.dose_first,
         )
 
     def _study(
@@ -193,9 +196,10 @@ class Generator:
         people = people if sized else self._people(counts, rng)
         table = EventTable(cohorts, people, self.model, self.roles, self.layout, self.lloq, self.design.periods > 1)
         frame, empty = table.frame()
+        time = table.time if header.time_forms(self.roles, self.layout) else None
         profiles = Profile.some_of(cohorts, self.lloq)
         declared = self.model, self.design, self.roles, self.layout
-        return SyntheticStudy(frame, *declared, settings, empty, self.covariates, origin, profiles)
+        return SyntheticStudy(frame, *declared, settings, empty, self.covariates, origin, profiles, time)
 
     def _people(self, counts: Ints, rng: np.random.Generator) -> dict[str, Any]:
         """The columns that have one value a subject."""
@@ -214,7 +218,7 @@ class Generator:
         amounts = design.amounts(number)[None]
         if design.dose_per:
             amounts = amounts * _sizes(people, design.dose_per, subjects)[:, None]
-        amounts = layout.rounded(roles.amt, amounts).astype(float)
+        amounts = layout.rounded(roles.amt or roles.dv, amounts).astype(float)
         periods = design.plan(number, model.route)
         template = Template.of(design, periods, self._style)
         if not (template.kind < self._style.endpoints).any():
@@ -228,8 +232,18 @@ class Generator:
             for period, given in zip(periods, amounts[0].reshape(len(periods), -1), strict=True)
         ]
         weight = _sizes(people, model.allometry, subjects) if model.allometry else np.full(len(time), STANDARD_WEIGHT)
-        observe(cohort, regimens, weight, layout.decimals.get(roles.time or ""), rng)
+        observe(cohort, regimens, weight, self._as_written, rng)
         return cohort
+
+    def _as_written(self, time: Floats) -> Floats:
+        """Times, rounded as their column will show them."""
+        name, layout = self.roles.time or "", self.layout
+        form = layout.times.get(name)
+        if form is None:
+            return time.round(layout.decimals[name]) if name in layout.decimals else time
+        steps_per_hour = 3600 / finest_seconds(form)
+        in_hours = np.rint(time * hours(self.model.units) * steps_per_hour) / steps_per_hour
+        return np.asarray(layout.rounded(name, in_hours) / hours(self.model.units))
 
 
 def _sizes(people: Mapping[str, Any], name: str, subjects: range) -> Floats:

@@ -12,7 +12,8 @@ from pmxnoise.trials.declare.design import TrialDesign
 from pmxnoise.trials.declare.formulas import columns_in
 from pmxnoise.trials.declare.layout import Layout
 from pmxnoise.trials.declare.model import StructuralModel
-from pmxnoise.trials.events.roles import DEFAULT_COLUMNS, Roles, candidates
+from pmxnoise.trials.declare.times import runs_through_periods, shows_day, usual_form
+from pmxnoise.trials.events.roles import DEFAULT_COLUMNS, Roles, candidates, named
 
 _USUAL = [role for role in DEFAULT_COLUMNS if role not in ("duration", "addl", "ii", "ss")]
 # These describe the protocol, and no prediction reads them.
@@ -24,23 +25,44 @@ def output_roles(
     model: StructuralModel, design: TrialDesign, roles: Roles | None, layout: Layout, censoring: bool
 ) -> Roles:
     """The declared columns, plus those without which the output would be misread."""
-    needed = _USUAL if roles is None else ["id", "time", "dv", "amt"]
+    needed = _USUAL if roles is None else ["id", "time", "dv"]
     roles = Roles() if roles is None else checks.instance("roles", roles, Roles)
     crossover, declared = design.periods > 1, roles.columns
+    is_adpc = needed is not _USUAL and dose_flag(roles, layout) is not None
+    unmarked_doses = not is_adpc and (design.has_placebo or roles.amt is None)
+    unmarked_periods = crossover and ((layout.resets and not roles.occasion) or time_runs_on(roles, layout))
     optional = {
-        "evid": design.has_placebo or roles.amt is None or (crossover and layout.resets and not roles.occasion),
+        "amt": not is_adpc,
+        "evid": unmarked_doses or unmarked_periods,
         "occasion": crossover and not layout.resets,
         "rate": design.duration > 0 and roles.duration is None,
         "cmt": model.route == "mixed" and roles.route is None,
         "addl": design.addl,
         "ii": design.addl or design.steady_state,
         "ss": design.steady_state,
-        "cens": censoring,
+        "cens": censoring and not isinstance(layout.on_censored.get(roles.dv or DEFAULT_COLUMNS["dv"]), str),
         "dvid": model.pd != "none",
     }
     added = [*needed, *(role for role, wanted in optional.items() if wanted)]
     names: dict[str, Any] = {role: DEFAULT_COLUMNS[role] for role in added if role not in declared}
     return replace(roles, **names) if names else roles
+
+
+def dose_flag(roles: Roles, layout: Layout) -> str | None:
+    """ADPC's PARAMCD. That table has no amount column: a dose is the value of a row where this says DOSE."""
+    return None if roles.amt else next(iter(named("PARAMCD", layout.columns or ())), None)
+
+
+def time_runs_on(roles: Roles, layout: Layout) -> bool:
+    """Whether the time column follows the calendar, so that only a reset can mark a new period."""
+    form = layout.times.get(roles.time or DEFAULT_COLUMNS["time"])
+    return form is not None and runs_through_periods(form)
+
+
+def time_forms(roles: Roles, layout: Layout) -> dict[str, str]:
+    """The columns that show the time in a form. A date column does even if the layout is silent."""
+    undeclared = roles.date and roles.date not in (*layout.filled, *layout.coded)
+    return {**({roles.date: usual_form(roles.date)} if roles.date and undeclared else {}), **layout.times}
 
 
 def with_designed(roles: Roles, covariates: Collection[str]) -> Roles:
@@ -86,6 +108,7 @@ def check_layout(
             cohorts = counted(len(design.cohort_sizes), "cohort")
             raise InputError(f"by_cohort gives {counted(len(values), 'value')} for {name!r}, but there are {cohorts}.")
     _check_codes(roles, layout)
+    _check_times(roles, layout, covariates)
 
     known = {*role_of, *covariates, *layout.constants, *layout.by_cohort}
     for name, formula in layout.derived.items():
@@ -95,7 +118,7 @@ def check_layout(
                 "Declare that as a covariate, or earlier in the layout."
             )
         known.add(name)
-    known |= {*(layout.columns or ()), *layout.on_doses, *layout.on_samples}
+    known |= {*(layout.columns or ()), *layout.coded, *layout.times}
     if unknown := [name for name in layout.decimals if name not in known]:
         raise InputError(f"decimals names {checks.listing(unknown)}, but the study has no such column.")
     personal = {*covariates, *layout.constants, *layout.by_cohort, *layout.derived_from(covariates)}
@@ -110,14 +133,32 @@ def check_layout(
 def _check_codes(roles: Roles, layout: Layout) -> None:
     always = roles.id, roles.time
     for argument, codes, fixed in (
-        ("on_doses", layout.on_doses, (*always, roles.amt, roles.addl, roles.ii, roles.ss)),
+        ("on_doses", layout.on_doses, (*always, roles.amt or roles.dv, roles.addl, roles.ii, roles.ss)),
         ("on_samples", layout.on_samples, (*always, roles.dv, roles.dvid)),
+        ("on_censored", layout.on_censored, (*always, roles.amt, roles.dvid)),
     ):
         if clash := [name for name in codes if name in fixed]:
             hint = " Its labels are declared in Roles(endpoints=...)." * (clash[0] == roles.dvid)
             raise InputError(f"{argument} cannot set {clash[0]!r}, which holds the study itself.{hint}")
+    flag = dose_flag(roles, layout)
+    if flag and (flag in layout.filled or str(layout.on_doses.get(flag, "DOSE")).upper() != "DOSE"):
+        raise InputError(f"Without an amount column, {flag} must say DOSE on doses. Set it only in on_samples.")
     for argument, kind, allowed in (("on_doses", "dose", _DOSE_CODES), ("on_samples", "sample", (0,))):
         given = getattr(layout, argument).get(roles.evid)
         for code in given.values() if isinstance(given, Mapping) else [given]:
             if code is not None and code not in allowed:
                 raise InputError(f"{argument} sets {roles.evid} to {code!r}, which would not be read as a {kind}.")
+
+
+def _check_times(roles: Roles, layout: Layout, covariates: Collection[str]) -> None:
+    taken = {*roles.columns.values(), *covariates} - {roles.time, roles.date}
+    if clash := [name for name in layout.times if name in taken]:
+        raise InputError(f"times cannot set {clash[0]!r}, which holds something other than the row's time.")
+    forms = time_forms(roles, layout)
+    if time_runs_on(roles, layout) and not any(
+        shows_day(forms.get(name or "", "")) for name in (roles.time, roles.date)
+    ):
+        raise InputError(
+            f"{roles.time} would start again at midnight, and no date column shows the day. Write it as 'clock', "
+            "which runs on past 24:00, or name the date column with Roles(date=...)."
+        )

@@ -36,7 +36,7 @@ class Regimen:
 
         person = np.repeat(np.arange(len(time)), time.shape[1])
         samples, own = Samples(person, person, time.ravel()), {name: each[:, 0] for name, each in parameters.items()}
-        next_sample = np.searchsorted(preceding, np.arange(len(self.period.times)))
+        next_sample = np.searchsorted(preceding, self._records)
         doses = self._doses(amounts, np.arange(len(time))[:, None] * time.shape[1] + next_sample).delivered(own)
         if endpoint == PK:
             return curves.concentration(build_schedule(samples, doses), own).reshape(time.shape)
@@ -45,6 +45,11 @@ class Regimen:
                 f"The effect would take over {effects.MOST_DOSES_FOLLOWED:,} doses to reach steady state. Check kout."
             )
         return values.reshape(time.shape)
+
+    @property
+    def _records(self) -> Ints:
+        """The number of each dose, from -1 if one leads up to the first."""
+        return np.arange(-bool(self.period.lead), len(self.period.times))
 
     @property
     def _same_for_all(self) -> bool:
@@ -80,14 +85,15 @@ class Regimen:
     def _doses(self, amounts: Floats, next_sample: Ints) -> Doses:
         """The records of as many people as `next_sample` has rows."""
         period = self.period
-        person, dose = np.divmod(np.arange(next_sample.size), len(period.times))
-        amount = np.broadcast_to(amounts, next_sample.shape).ravel()
-        steady = (dose == 0) & self.design.steady_state
+        person, record = np.divmod(np.arange(next_sample.size), len(self._records))
+        given = np.maximum(self._records, 0)
+        dose, amount = given[record], np.broadcast_to(amounts[..., given], next_sample.shape).ravel()
+        steady = (record == 0) & self.design.steady_state
         return Doses(
             subject=person,
             segment=person,
             next_sample=next_sample.ravel(),
-            time=period.times[dose],
+            time=period.times[dose] - period.lead * steady,
             amount=amount,
             rate=amount / np.where(period.durations > 0, period.durations, np.inf)[dose],
             rate_given=np.full(len(dose), self.rate_given),

@@ -3,7 +3,7 @@
 The order of the draws is part of what a stored seed means, and so is the size of a batch.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -68,9 +68,13 @@ def cohort_counts(design: TrialDesign, n_subjects: int) -> Ints:
 
 
 def observe(
-    cohort: Cohort, regimens: Sequence[Regimen], weight: Floats, decimals: int | None, rng: np.random.Generator
+    cohort: Cohort,
+    regimens: Sequence[Regimen],
+    weight: Floats,
+    rounded: Callable[[Floats], Floats],
+    rng: np.random.Generator,
 ) -> None:
-    """Fill in a cohort's sampling times, rounded to `decimals`, and its observed values."""
+    """Fill in a cohort's sampling times, `rounded` as they will be written, and its observed values."""
     model, template = regimens[0].model, cohort.template
     windows = [_windows(regimen.period, regimen.design.visit_window) for regimen in regimens]
     amounts = np.split(cohort.amounts, len(regimens), axis=1)
@@ -85,8 +89,7 @@ def observe(
             time = earliest + (latest - earliest) * rng.random((size, len(earliest)))
             if (latest[:-1] > earliest[1:]).any():
                 time.sort(axis=1)
-            if decimals is not None:
-                time = time.round(decimals)
+            time = rounded(time)
             for endpoint, measured in enumerate(regimen.period.visits.measures):
                 if (rows := (template.kind == endpoint) & (template.period == number)).any():
                     values = regimen.values(endpoint, parameters, time, given if len(given) == 1 else given[batch])

@@ -95,6 +95,7 @@ class SyntheticStudy(Shown):
     _covariates: Mapping[str, Distribution]
     _origin: Origin | None
     _profiles: Sequence[Profile]
+    _time: Floats | None  # each row's time as a number, if the table shows dates or clocks
 
     @property
     def release(self) -> Any:
@@ -119,7 +120,11 @@ class SyntheticStudy(Shown):
         """
         if roles is None and self._origin is not None:
             roles = self._origin.roles
-        studies = (checks.frame("data", data), roles), (self._frame, self.roles)
+        data, plain = checks.frame("data", data), self._frame
+        if self._time is not None:  # a date such as 03/01/2000 could not be read back
+            numbers = {self.roles.time: self._time, self.roles.date: np.nan}
+            plain = plain.assign(**{name: values for name, values in numbers.items() if name})
+        studies = (data, data, roles), (self._frame, plain, self.roles)
         return VIEWS.report("scorecard", *studies, self.model, self.design, self._covariates, self._origin is not None)
 
     def export(self, path: Location, *, overwrite: bool = False) -> None:
@@ -161,7 +166,7 @@ class SyntheticStudy(Shown):
         """Bootstrap covariates repeat real values, so they stay out of an automatic view, with all that shows them."""
         hidden = [*origin.withheld, *self.layout.derived] if origin.withheld else []
         if self.design.dose_per in hidden:
-            hidden += filter(None, (self.roles.amt, self.roles.rate, self.roles.assigned_dose))
+            hidden += filter(None, (self.roles.amt or self.roles.dv, self.roles.rate, self.roles.assigned_dose))
         return hidden
 
     def _empty_notices(self) -> list[Notice]:

@@ -10,12 +10,15 @@ import numpy as np
 import pandas as pd
 
 from pmxnoise.columns import spelled
-from pmxnoise.numerics import Mask
+from pmxnoise.numerics import Floats, Mask
+from pmxnoise.trials.declare import times
 from pmxnoise.trials.declare.formulas import evaluate
 from pmxnoise.trials.declare.layout import Layout
 from pmxnoise.trials.declare.model import StructuralModel
+from pmxnoise.trials.declare.units import hours
 from pmxnoise.trials.events.roles import Roles
 from pmxnoise.trials.events.rows import PD, PK
+from pmxnoise.trials.synthetic.header import dose_flag, time_forms
 from pmxnoise.trials.synthetic.simulation import Cohort
 from pmxnoise.trials.synthetic.template import DOSE
 
@@ -39,6 +42,8 @@ class EventTable:
         columns = {name: values for name, values in columns.items() if values is not None}
         columns |= {name: values.take(self._subject) for name, values in self.people.items()}
         size = len(columns[self.roles.columns["id"]])
+        if flag := dose_flag(self.roles, layout):
+            columns[flag] = _overwritten(self._labels("dvid"), self._kind == DOSE, "DOSE")
         for name in layout.decimals.keys() & columns.keys():
             # A limit stays as it is declared, however its column is rounded.
             rounded = layout.rounded(name, columns[name])
@@ -47,7 +52,9 @@ class EventTable:
         for name, formula in layout.derived.items():
             if name not in self.people:
                 columns[name] = layout.rounded(name, np.resize(evaluate(formula, columns), size))
-        for name in {**layout.on_doses, **layout.on_samples}:
+        for name, form in time_forms(self.roles, layout).items():
+            columns[name] = layout.rounded(name, self._time_as(form))
+        for name in layout.coded:
             columns[name] = self._coded(name, columns.get(name, np.full(size, np.nan)))
 
         header = list(layout.columns or ())
@@ -55,6 +62,20 @@ class EventTable:
         empty = [name for name in header if name not in columns]
         placed = {place: columns.get(name, np.nan) for place, name in enumerate(header)}
         return pd.DataFrame(placed, copy=False).set_axis(header, axis="columns"), empty
+
+    @property
+    def time(self) -> Floats:
+        """Each row's time as a number, whatever form the table shows it in."""
+        return np.asarray(self._role("time"))
+
+    def _time_as(self, form: str) -> Any:
+        unit = hours(self.model.units)
+        before, period = self._flat(lambda each: each.template.elapsed), self._flat(lambda each: each.template.period)
+        return times.written(form, self.layout.start, self.time * unit, before * unit, period)
+
+    @cached_property
+    def _kind(self) -> Any:
+        return self._flat(lambda cohort: cohort.template.kind)
 
     def _flat(self, per_cohort: Callable[[Cohort], Any]) -> Any:
         """One column, from values that broadcast to each cohort's subjects by rows."""
@@ -67,6 +88,8 @@ class EventTable:
                 parts.append(values.ravel())
             elif not values.any():
                 parts.append(np.zeros(cohort.time.size, values.dtype))  # these take no memory until they are written
+            elif values.size == shape[1] == values.shape[-1]:
+                parts.append(values.reshape(1, -1).repeat(shape[0], axis=0).ravel())  # copies whole rows at once
             else:
                 parts.append(np.broadcast_to(values, shape).flatten())
         return parts[0] if len(parts) == 1 else np.concatenate(parts)
@@ -103,7 +126,7 @@ class EventTable:
             "nominal_time": lambda: rows.nominal_time,
             "tad": lambda: cohort.time - rows.dose_time,
             "occasion": lambda: (rows.period if self.crossover else rows.dose) + 1,
-            "dv": lambda: np.where(self._censored(cohort), self.lloq, cohort.value) if self.lloq else cohort.value,
+            "dv": lambda: self._values(cohort),
             "amt": lambda: cohort.amounts[:, rows.dose] * is_dose,
             "rate": lambda: cohort.amounts[:, rows.dose] / np.where(infused, rows.duration, np.inf),
             "duration": lambda: rows.duration * is_dose,
@@ -120,6 +143,12 @@ class EventTable:
     @property
     def _central(self) -> int:
         return 2 if "ka" in self.model.typical else 1
+
+    def _values(self, cohort: Cohort) -> Any:
+        """Without an amount column, a dose's row holds its amount here."""
+        rows = cohort.template
+        values = np.where(self._censored(cohort), self.lloq, cohort.value) if self.lloq else cohort.value
+        return values if self.roles.amt else np.where(rows.kind == DOSE, cohort.amounts[:, rows.dose], values)
 
     def _censored(self, cohort: Cohort) -> Any:
         return (cohort.template.kind == PK) & (cohort.value < self.lloq) if self.lloq else np.False_
@@ -154,14 +183,14 @@ class EventTable:
 
     def _coded(self, name: str, values: Any) -> Any:
         """A column with the layout's codes written over it. A dose that resets keeps its EVID 4."""
-        kind = self._flat(lambda cohort: cohort.template.kind)
-        depot = self._flat(lambda cohort: cohort.template.depot)
+        kind, depot = self._kind, self._flat(lambda cohort: cohort.template.depot)
         is_dose = kind == DOSE
         if name == self.roles.evid:
             is_dose &= np.asarray(values) != 4
         rules = (
             (self.layout.on_doses, {"oral": is_dose & depot, "iv": is_dose & ~depot}),
             (self.layout.on_samples, {"cp": kind == PK, "pd": kind == PD}),
+            (self.layout.on_censored, {"cp": self._flat(self._censored)}),
         )
         for codes, rows_of in rules:
             if name in codes:

@@ -15,12 +15,13 @@ DOSE, RESET = 2, 3
 
 @dataclass(frozen=True)
 class Style:
-    """What is written out: how many endpoints, whether with ADDL, and how a later period marks its reset."""
+    """What is written out: how many endpoints, whether with ADDL, how resets are marked, and the order of ties."""
 
     endpoints: int
     addl: bool
     resets: bool
     reset_on_dose: bool
+    dose_first: bool
 
 
 @dataclass(frozen=True)
@@ -66,49 +67,48 @@ class Template:
 
 def _period_rows(design: TrialDesign, period: Period, number: int, elapsed: float, style: Style) -> Template:
     visits = period.visits
-    if design.steady_state:
-        _check_troughs(design, period)
     visit, endpoint = np.nonzero(visits.measures[: style.endpoints].T)
     written, repeats, interval = _series(design, period) if style.addl else _singly(period)
-    resets = style.resets and number > 0
-    reset_rows = int(resets and (not style.reset_on_dose or (visits.preceding_dose[visit] < 0).any()))
+    sample_time, preceding, occasion = visits.time[visit], visits.preceding_dose[visit], visits.occasion[visit]
+    if style.dose_first:
+        # After a bolus's row, a sample at its time would be read as the peak.
+        at_dose = np.isin(sample_time, period.times[written[~period.bolus[written]]])
+        preceding = np.where(at_dose, np.searchsorted(period.times, sample_time), preceding)
+        occasion = np.maximum(occasion, preceding)
+    lead_time = period.times[0] - period.lead
+    if period.lead and visits.time[0] <= lead_time:
+        raise InputError(
+            f"At steady state, a sample must fall less than one dose_interval ({period.lead:g}) before the first "
+            "dose. For an earlier one, start the design a dose sooner."
+        )
+    resets, lead_rows = style.resets and number > 0, int(period.lead > 0)
+    reset_rows = int(resets and (not style.reset_on_dose or (not lead_rows and (preceding < 0).any())))
 
-    def rows(on_reset: object, on_samples: object, on_doses: object) -> np.ndarray:
-        parts = zip((reset_rows, len(visit), len(written)), (on_reset, on_samples, on_doses), strict=True)
-        return np.concatenate([np.full(size, values) for size, values in parts])
+    def rows(on_reset: object, on_lead: object, on_samples: object, on_doses: object) -> np.ndarray:
+        sizes = reset_rows, lead_rows, len(visit), len(written)
+        return np.concatenate(list(map(np.full, sizes, (on_reset, on_lead, on_samples, on_doses))))
 
     # A sample comes after its preceding dose and before the next, so a trough stays before its dose.
-    order = np.argsort(rows(-2, 2 * visits.preceding_dose[visit] + 1, 2 * written), kind="stable")
-    kind, dose = rows(RESET, endpoint, DOSE)[order], rows(0, visits.occasion[visit], written)[order]
-    start = visits.time[visit].min(initial=period.times[0])
-    first_dose = (kind == DOSE) & (dose == 0)
+    order = np.argsort(rows(-3, -2, 2 * preceding + 1, 2 * written), kind="stable")
+    kind, dose = rows(RESET, DOSE, endpoint, DOSE)[order], rows(0, 0, occasion, written)[order]
+    start = sample_time.min(initial=lead_time)
+    first_dose = np.arange(len(kind)) == np.argmax(kind == DOSE)
     steady = first_dose & design.steady_state & (period.amounts[0] > 0)
     return Template(
         kind=kind,
         period=np.full(len(kind), number),
-        nominal_time=rows(start, visits.time[visit], period.times[written])[order],
+        nominal_time=rows(start, lead_time, sample_time, period.times[written])[order],
         dose=dose + number * len(period.times),
-        dose_time=period.times[dose],
+        dose_time=np.where(first_dose, lead_time, period.times[dose]),
         depot=period.depot[dose],
         duration=period.durations[dose],
-        doses_before=rows(0, visits.preceding_dose[visit] + 1, 0)[order],
-        repeats=rows(0, 0, repeats)[order],
-        interval=np.where(steady, design.dose_interval, rows(0.0, 0.0, interval)[order]),
+        doses_before=rows(0, 0, visits.preceding_dose[visit] + 1, 0)[order],
+        repeats=rows(0, 0, 0, repeats)[order],
+        interval=np.where(steady, design.dose_interval, rows(0.0, 0.0, 0.0, interval)[order]),
         steady=steady,
         resets=kind == RESET if reset_rows else first_dose & resets,
         elapsed=np.full(len(kind), elapsed - start if number else 0.0),
     )
-
-
-def _check_troughs(design: TrialDesign, period: Period) -> None:
-    """A steady-state record says nothing of the rows before it. Only a curve with no jump has its trough after it."""
-    jumps = not period.depot[0] and not period.durations[0]
-    first = period.visits.time[:1]
-    if (first < period.times[0]).any() or (jumps and (first == period.times[0]).any()):
-        raise InputError(
-            "An event table cannot hold a sample before a steady-state dose. Plan it one dose_interval later "
-            f"({design.dose_interval:g} for the trough), where the concentration is the same."
-        )
 
 
 def _singly(period: Period) -> tuple[Ints, Ints, Floats]:

@@ -114,3 +114,24 @@ def test_a_trough_counts_the_same_on_either_side_of_its_dose():
     area = np.trapezoid(*study.data.dropna()[["DV", "TIME"]].to_numpy().T)
     for source in (doses_first, late):
         assert scores(study, source).loc[EXPOSURE].tolist()[:2] == pytest.approx([area, area])
+
+
+@pytest.mark.parametrize(
+    ("lag", "levels", "codes", "measure"),
+    [
+        (2, [0, 320], {}, "Time from dose to peak (mean)"),
+        (0, [320, 320], {}, "Subjects without drug (share)"),
+        (0, [0, 320], {"on_doses": {"EVID": 101}}, "Columns with the source's codes"),
+        (0, [0, 320], {"on_doses": {"DV": 0}}, "Columns with the source's codes"),
+        (0, [0, 320], {"on_samples": {"CMT": 3}}, "Columns with the source's codes"),
+    ],
+)
+def test_one_flaw_gets_one_mark(lag, levels, codes, measure):
+    def study(lag, levels, codes):
+        public = trials.StructuralModel("1cmt_oral", {"cl": 6, "v": 30, "ka": 1.2, "lag": lag}, source="s")
+        times = np.arange(1, 49) / 2
+        plan = trials.TrialDesign(dose_levels=levels, cohort_sizes=[100, 100], sampling=times, source="s")
+        return trials.generate(public, plan, seed=1, layout=trials.Layout(source="s", **codes))
+
+    scores = study(lag, levels, codes).compare(study(0, [0, 320], {}).data).data
+    assert scores.measure[scores.verdict.isin(["fair", "far"])].tolist() == [measure]

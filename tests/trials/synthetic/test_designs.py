@@ -146,8 +146,7 @@ def test_only_the_cohorts_that_get_a_subject_are_planned(monkeypatch):
 @pytest.mark.parametrize(
     ("public", "changes", "message"),
     [
-        ("1cmt_iv", {"steady_state": True}, "24 for the trough"),
-        ("1cmt_oral", {"steady_state": True, "sampling": [-1]}, "before a steady-state dose"),
+        ("1cmt_oral", {"steady_state": True, "sampling": [-24]}, "less than one dose_interval"),
         ("1cmt_oral", {"routes": ["iv"]}, "Use a mixed model"),
         ("1cmt_mixed", {"routes": ["iv", "oral"]}, "1 dose, but 2 routes"),
         ("1cmt_mixed", {"routes": ["infusion"]}, "go together"),
@@ -193,3 +192,15 @@ def test_a_random_design_reads_back_as_it_was_simulated(seed):
     layout = trials.Layout(on_doses=pick({}, {"EVID": 101}), resets=pick(False, True), source="s")
     data = trials.generate(public, plan, 4, seed=seed, covariates=WEIGHT, layout=layout, dropout=0.5).data
     np.testing.assert_allclose(public.predict(data), data.DV.dropna(), rtol=1e-4, atol=1e-7)
+
+
+@pytest.mark.parametrize("addl", [False, True])
+def test_a_trough_before_a_steady_state_dose_gets_the_dose_before_it(addl):
+    public = trials.StructuralModel("1cmt_iv", {"cl": 2, "v": 20}, iiv={}, residual_cv=0, source="s")
+    plan = design(dose_levels=[100], sampling=[-1, 0, 2], steady_state=True, n_doses=2, periods=2, addl=addl)
+    data = trials.generate(public, replace(plan, visit_window=0), 1).data
+    doses, samples = data[data.AMT > 0], data[data.EVID == 0]
+    assert doses[doses.SS == 1][["TIME", "II", "EVID"]].to_numpy().tolist() == [[-24, 24, 1], [-24, 24, 4]]
+    since_dose = np.tile([23, 24, 2], 4)
+    np.testing.assert_allclose(samples.DV, 5 * np.exp(-0.1 * since_dose) / (1 - np.exp(-2.4)))
+    np.testing.assert_allclose(public.predict(data), samples.DV)
