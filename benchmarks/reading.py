@@ -100,7 +100,8 @@ def peak(read, path, small):
 
 
 def main(folder, large):
-    print("| File | Rows | ms | Speed against pandas (target 1, aim 2) | On one core | Peak over result (target 3) |")
+    print("Our time over pandas' (target: at most 1), and the peak of memory over the result (at most 3).\n")
+    print("| File | Rows | ms | Time | CPU time | Memory |")
     print("|---|---|---|---|---|---|")
     for size, rows in {"small": 200, "large": large}.items():
         for name, read, frame, ending, writing, reading in cases(rows):
@@ -110,8 +111,8 @@ def main(folder, large):
             pd.testing.assert_frame_equal(read(path), peer(path, **reading))
             ours, theirs = best_seconds(lambda: read(path), lambda: peer(path, **reading))  # noqa: B023
             memory = f"{np.divide(*peak(read, path, small)):.1f}" if size == "large" else ""
-            speeds = " | ".join(f"{speed:.2f}" for speed in theirs / ours)
-            print(f"| {name} | {len(frame):,} | {1000 * ours[0]:.1f} | {speeds} | {memory} |", flush=True)
+            ratios = " | ".join(f"{ratio:.2f}" for ratio in ours / theirs)
+            print(f"| {name} | {len(frame):,} | {1000 * ours[0]:.1f} | {ratios} | {memory} |", flush=True)
 
     with xlsxwriter.Workbook(stray := folder / "stray.xlsx") as book:
         sheet = book.add_worksheet()

@@ -2,8 +2,9 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
+from itertools import pairwise
 
 from pmxnoise import checks
 from pmxnoise.errors import FileError, InputError
@@ -11,13 +12,17 @@ from pmxnoise.errors import FileError, InputError
 SAMPLE_ROWS = 200
 Rows = list[list[str]]
 
-_VALUE = re.compile(r"\W*\d[\d\s.,']*(?:[eEdD][+-]?\d+)?\W*")
-_YEARS = f" {' '.join(map(str, range(1900, 2100)))} "
+_VALUE = re.compile(r"\W*\d[\d\s.,']*(?:[eEdD][+-]?\d+)?[^\w+]*")
+_YEAR = re.compile(r"(?:19|20)[0-9]{2}")
 
 
 @dataclass(frozen=True)
 class Hints:
-    """What the user declared about a file, and the lower-case column names that give its header away."""
+    """What the user declared about a file, and what its reader knows.
+
+    `known` holds the lower-case column names that give a header away. `needs_text` says, from a column's name and
+    first cells, whether it matters how its numbers are spelled.
+    """
 
     sheet: str | None = None
     encoding: str | None = None
@@ -26,6 +31,7 @@ class Hints:
     decimal: str | None = None
     row_names: bool = False
     known: Collection[str] = ()
+    needs_text: Callable[[str, set[str]], bool] = lambda _name, _cells: True
 
     def __post_init__(self) -> None:
         if self.decimal is not None:
@@ -90,6 +96,9 @@ def evident_header(rows: Rows) -> int | None:
 
 
 def _has_values(row: list[str]) -> bool:
-    """Whether a row holds numbers, other than the successive years that head a wide table."""
+    """Whether a row holds numbers, other than the evenly spaced years that head a wide table."""
     values = [cell.strip() for cell in row if _VALUE.fullmatch(cell)]
-    return bool(values) and not (len(values) > 1 and f" {' '.join(values)} " in _YEARS)
+    if len(values) < 2 or not all(map(_YEAR.fullmatch, values)):
+        return bool(values)
+    step, *others = (int(later) - int(year) for year, later in pairwise(values))
+    return not (set(others) == {step} != {0} if others else abs(step) == 1)

@@ -14,6 +14,7 @@ import pyarrow.compute as pc
 
 from pmxnoise.columns import NO_VALUE
 from pmxnoise.errors import FileError
+from pmxnoise.files.sheet import Sheet
 
 # Shapes that a number would not give back: 007, 01.1, 1E5, and more digits than a float holds.
 CODE = re.compile(r"09[09.]*|9+[eE][09]+|9{16,}")
@@ -61,14 +62,17 @@ class Shapes:
 class Marks:
     """What the point and the comma mean in the columns of one file.
 
-    1,234 takes its meaning from cells such as 2,5 in its own column, and 1.234 has a decimal point unless the file has
-    semicolons. All evidence must agree, so one more cell can lead to a question, but never to another reading.
+    1,234 takes its meaning from cells such as 2,5 in its own column. Failing that it can only have the file's usual
+    decimal mark: a comma among semicolons, and else a point. All evidence must agree, so one more cell can lead to a
+    question, but never to another reading.
     """
 
-    def __init__(self, declared: str | None, separator: str | None, lines: Any) -> None:
-        self._declared, self._separator, self._lines = declared, separator, lines
+    def __init__(self, declared: str | None, sheet: Sheet) -> None:
+        self._declared, self._separator, self._lines = declared, sheet.separator, sheet.kept_lines()
+        self._usual = "," if sheet.separator == ";" else "."
         self._assumed: dict[str, FileError] = {}
         self.decimal_in: dict[str, set[str]] = {".": set(), ",": set()}
+        self.decimal_in[sheet.decimal] = {name for name, cells in sheet.columns.items() if cells.type == pa.float64()}
 
     def numbers(self, name: str, column: Shapes, shapes: set[str]) -> Any:
         """The cells of these shapes as numbers, and null for the others."""
@@ -81,7 +85,7 @@ class Marks:
 
         def parsed(cells: Any) -> Any:
             for sign in changed:
-                cells = _replaced(cells, sign, plain[sign])
+                cells = pc.replace_substring(cells, sign, plain[sign])
             if "." in signs and re.search("[09][+-]", " ".join(shapes)):
                 cells = pc.replace_substring_regex(cells, r"(\d)([+-])", r"\1e\2")
             return cells.cast(kind)
@@ -89,8 +93,11 @@ class Marks:
         return pa.chunked_array(map(parsed, column.only(shapes).chunks), kind)
 
     def confirm(self) -> None:
-        """Ask about an assumed point if the file has decimal commas. Among commas, 10,11 may just be a list."""
-        if self._assumed and self.decimal_in[","] and self._separator != ",":
+        """Ask about an assumed mark if another column has the other one, or if it is a comma and none bears it out."""
+        # Among commas, 10,11 may just be a list.
+        is_contradicted = self.decimal_in[_OTHER[self._usual]] and self._separator != ","
+        is_unproven = self._usual == "," and self.decimal_in[","] <= self._assumed.keys()
+        if self._assumed and (is_contradicted or is_unproven):
             raise self._assumed[min(self._assumed)]
 
     def _meaning(self, mark: str, name: str, column: Shapes, shapes: set[str]) -> str:
@@ -100,7 +107,7 @@ class Marks:
         marked = {shape for shape in shapes if mark in shape}
         unsure = {shape for shape in marked if len(_marks(shape)) == 2}
         proofs = {"." if mark in _marks(shape) else "" for shape in marked - unsure}
-        if unsure and mark == "." and self._separator != ";":
+        if unsure and mark == self._usual:
             if not proofs:
                 self._assumed[name] = self._question(name, column.where(unsure))
             proofs.add(".")
@@ -124,23 +131,12 @@ def _shapes(cells: Any) -> tuple[list[str], Any]:
     """The distinct shapes in one stretch of a column, and each cell's place among them."""
     letters = np.frombuffer(cells.buffers()[2] or b"", np.uint8)
     bounds = np.frombuffer(cells.buffers()[1], np.int32, len(cells) + 1)
-    digit, sizes = (letters >= ord("0")) & (letters <= ord("9")), np.diff(bounds)
-    # Plain whole numbers are so common, and so alike, that they count as one shape.
-    is_whole = len(cells) and digit.all() and 0 < sizes.min() <= sizes.max() < 16
-    if is_whole and (len(letters) == len(cells) or not ((letters.take(bounds[:-1]) == ord("0")) & (sizes > 1)).any()):
-        return ["9"], np.broadcast_to(0, len(cells))
+    digit = (letters >= ord("0")) & (letters <= ord("9"))
     after_digit = np.concatenate([[False], digit])
     after_digit[bounds] = False
     nine = digit & (after_digit[:-1] | (letters != ord("0")))
     coded = _rebuilt(cells, letters=np.maximum(letters, nine * np.uint8(ord("9")))).dictionary_encode()
     return coded.dictionary.to_pylist(), coded.indices.to_numpy().astype(np.min_scalar_type(len(coded.dictionary)))
-
-
-def _replaced(cells: Any, sign: str, plain: str) -> Any:
-    if (sign, plain) != (",", "."):
-        return pc.replace_substring(cells, sign, plain)
-    letters = np.frombuffer(cells.buffers()[2] or b"", np.uint8)
-    return _rebuilt(cells, cells.buffers()[0], letters + (letters == ord(",")) * np.uint8(ord(".") - ord(",")))
 
 
 def _rebuilt(cells: Any, valid: Any = None, letters: Any = None) -> Any:

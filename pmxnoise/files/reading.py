@@ -1,6 +1,7 @@
 """Open a table in any supported format."""
 
 import bz2
+import codecs
 import difflib
 import gzip
 import io
@@ -10,7 +11,7 @@ import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import pandas as pd
 
@@ -59,13 +60,17 @@ def open_table(location: Location, hints: Hints) -> Sheet | pd.DataFrame:
             is_stata = re.match(rb"<stata_dta>|[f-s][\x01\x02]\x01", file.read(11))
         if ending in _STATISTICAL and (is_stata or ending != ".dta"):
             return _statistical(path, _STATISTICAL[ending], hints.encoding)
-        return read_delimited(_utf8(path, hints.encoding), hints)
+        with _unpacked(path) as file:
+            return read_delimited(_utf8(file, hints.encoding), hints)
 
 
 def read_text(location: Location, encoding: str | None) -> str:
     """A file's text."""
-    with _named(location) as path:
-        return _utf8(path, encoding).decode()
+    with _named(location) as path, _unpacked(path) as file:
+        text = _utf8(file, encoding).read().decode("utf-8-sig").rstrip("\x1a")
+        if "\0" in text:
+            raise UnicodeError
+        return text
 
 
 def read_bytes(location: Location) -> bytes:
@@ -103,27 +108,26 @@ def _nearest(path: Path) -> str:
     return ""
 
 
-def _utf8(path: Path, encoding: str | None) -> bytes:
+def _utf8(file: IO[bytes], encoding: str | None) -> IO[bytes]:
     from charset_normalizer import from_bytes
 
-    data = _unpacked(path)
-    if encoding:
-        data = data.decode(encoding).encode()
-    elif match := from_bytes(data, **_DETECTION).best():
-        data = data if match.encoding == "utf_8" else str(match).encode()
-    if not (encoding or match) or b"\0" in data:
-        raise UnicodeError
-    return data.removeprefix("\ufeff".encode()).rstrip(b"\x1a")
+    # ASCII says nothing about the encoding, so a long file need not be held whole.
+    telling = bytearray()
+    while stretch := file.read(1 << 16):
+        checks.within_limit("unpacked bytes", file.tell(), MAX_FILE_BYTES, "Save only the columns you need.")
+        if not encoding and not stretch.isascii():
+            telling += stretch
+    if not encoding:
+        if (match := from_bytes(telling, **_DETECTION).best()) is None:
+            raise UnicodeError
+        encoding = match.encoding
+    file.seek(0)
+    return file if codecs.lookup(encoding).name == "utf-8" else io.BytesIO(file.read().decode(encoding).encode())
 
 
-def _unpacked(path: Path) -> bytes:
+def _unpacked(path: Path) -> Any:
     opener: Any = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open, ".zip": _only_member}.get(path.suffix.lower())
-    if opener is None:
-        return path.read_bytes()
-    with opener(path) as file, io.BytesIO() as data:
-        while data.write(file.read(1 << 24)):
-            checks.within_limit("unpacked bytes", data.tell(), MAX_FILE_BYTES, "Save only the columns you need.")
-        return data.getvalue()
+    return opener(path) if opener else path.open("rb")
 
 
 def _only_member(path: Path) -> Any:

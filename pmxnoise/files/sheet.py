@@ -2,7 +2,6 @@
 
 import os
 import re
-from collections import Counter
 from collections.abc import Callable, Collection, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
@@ -13,31 +12,37 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pmxnoise import checks
 from pmxnoise.columns import spelled
 from pmxnoise.errors import FileError
 from pmxnoise.files.header import SAMPLE_ROWS
 from pmxnoise.numerics import Mask
+
+CORES = min(4, os.cpu_count() or 1)
+# A CSV export puts an apostrophe before text that a spreadsheet would take for a formula.
+_GUARDED = r"^'('*(?:\s*[=+@-]|[\t\r]))"
+_NOTE = re.compile(r"^\W+(?: |$)|\w: ")
 
 
 @dataclass
 class Sheet:
     """Columns of trimmed Arrow text, of which the rows in `keep` count.
 
-    A workbook's numbers and dates stand in `typed`, with a 0 in their place among the text. `merged` gives the line
-    on which a column first has one number merged over several rows.
+    A text file's columns of plain numbers are numbers already, read with the mark in `decimal`. A workbook's numbers
+    and dates stand in `typed`, with a 0 in their place among the text. `merged` gives the line on which a column
+    first has one number merged over several rows.
     """
 
     columns: dict[str, Any]
     lines: pd.Index
     keep: Mask
     separator: str | None = None
+    decimal: str = "."
     typed: dict[str, Any] = field(default_factory=dict)
     merged: dict[str, int] = field(default_factory=dict)
 
     def row(self, index: int) -> list[str]:
         """One row's text."""
-        return [cells[index].as_py() for cells in self.columns.values()]
+        return [spelled(cells[index].as_py()) for cells in self.columns.values()]
 
     def kept_lines(self) -> pd.Index:
         """The line of each row that counts."""
@@ -58,13 +63,16 @@ class Sheet:
         def finished(name: str) -> Any:
             cells = self.columns.pop(name)
             cells = cells if kept is None else cells.filter(kept)
-            cells = as_written(cells) if name in text else convert(name, cells)
+            if cells.type == pa.string():
+                cells = as_written(cells) if name in text else convert(name, cells)
             is_text = cells.type == pa.string()
-            if is_text and name not in text and (ditto := pc.index(cells, '"').as_py()) >= 0:
+            if is_text and name not in text and _has_sign(cells, '"') and (ditto := pc.index(cells, '"').as_py()) >= 0:
                 raise FileError(
                     f"Line {self.kept_lines()[ditto]} of column {name!r} has a ditto mark. Write the value in its "
                     "place, or keep the mark with text=."
                 )
+            if is_text and self.separator == "," and _has_sign(cells, "'"):
+                cells = pc.replace_substring_regex(cells, _GUARDED, r"\1")
             values = pd.array(cells, dtype="str") if is_text else np.require(cells.to_numpy(), requirements="W")
             if name not in self.typed:
                 return values
@@ -82,63 +90,83 @@ class Sheet:
 
 def side_by_side(work: Callable[[Any], Any], items: Iterable[Any], is_long: bool) -> list[Any]:
     """Do long work on several cores, since Arrow and NumPy leave the interpreter free."""
-    with ThreadPoolExecutor(min(4, os.cpu_count() or 1)) as pool:
+    with ThreadPoolExecutor(CORES) as pool:
         return list((pool.map if is_long else map)(work, items))
 
 
 def as_written(cells: Any) -> Any:
-    """Text, with null for an empty cell."""
+    """The cells, with null for an empty one."""
+    if cells.type != pa.string():
+        return cells
     empty = pc.equal(cells, "")
     return pc.if_else(empty, None, cells) if pc.any(empty).as_py() else cells
 
 
 def column_names(header: list[str]) -> list[str]:
     """Names on one line, without NONMEM's comment mark. A column without a name is numbered."""
-    names = [re.sub(r"\s*[\r\n]\s*", " ", name.strip()) for name in header]
-    names[0] = names[0].lstrip("#@ ") or names[0]
+    names = [re.sub(r"\s*[\r\n]\s*", " ", re.sub(_GUARDED, r"\1", name.strip())) for name in header]
+    if not header[0].startswith("'"):
+        names[0] = names[0].lstrip("#@ ") or names[0]
     names = [name or f"column_{place}" for place, name in enumerate(names, start=1)]
-    if twice := [name for name, count in Counter(names).items() if count > 1]:
-        raise FileError(f"The header has {checks.listing(twice)} more than once.")
+    first_place: dict[str, int] = {}
+    for place, name in enumerate(names, start=1):
+        # The name is not quoted, since the line may be a record in a file that has no header.
+        if first_place.setdefault(name, place) != place:
+            raise FileError(f"Columns {first_place[name]} and {place} have the same name in the header.")
     return names
 
 
 def tidy_sheet(header: list[str], columns: list[Any], lines: pd.Index, **details: Any) -> Sheet:
     """Leave out empty rows, repeated headers, notes under the table, and empty columns without a name."""
     names = column_names(header)
-    columns = [pa.chunked_array(map(_trimmed, cells.chunks), pa.string()) for cells in columns]
+    columns = [pa.chunked_array(map(_trimmed, cells.chunks), cells.type) for cells in columns]
     keep = ~(_rows_reading(columns, [""] * len(header)) | _rows_reading(columns, header))
     sheet = Sheet(dict(zip(names, columns, strict=True)), lines, keep, **details)
     keep[_notes(sheet)] = False
     for name, heading in zip(names, header, strict=True):
-        if not heading.strip() and not pc.not_equal(sheet.columns[name], "").to_numpy()[keep].any():
+        if not heading.strip() and _rows_reading([sheet.columns[name]], [""])[keep].all():
             del sheet.columns[name]
     return sheet
 
 
+def _letters(cells: Any) -> Any:
+    """The bytes of one stretch of text. Looking at them is far quicker than looking at each cell."""
+    return np.frombuffer(cells.buffers()[2] or b"", np.uint8)
+
+
+def _has_sign(cells: Any, sign: str) -> bool:
+    return any(ord(sign) in _letters(chunk) for chunk in cells.chunks)
+
+
 def _trimmed(cells: Any) -> Any:
-    # Looking at the bytes is far quicker than trimming. In UTF-8, every wide space starts with C2 or with E1 and up.
-    letters = np.frombuffer(cells.buffers()[2] or b"", np.uint8)
+    if cells.type != pa.string():
+        return cells
+    # In UTF-8, every wide space starts with C2 or with E1 and up.
+    letters = _letters(cells)
     is_bare = letters.min(initial=127) > ord(" ") and letters.max(initial=0) < 0xE1 and 0xC2 not in letters
     return cells if is_bare else pc.utf8_trim_whitespace(cells)
 
 
 def _rows_reading(columns: list[Any], words: list[str]) -> Mask:
     same = np.ones(len(columns[0]), bool)
-    for cells, word in zip(columns, words, strict=True):
-        if same.any():
-            same &= pc.equal(cells, pa.scalar(word.strip(), pa.string())).to_numpy()
+    for cells, word in zip(columns, map(str.strip, words), strict=True):
+        if not same.any():
+            break
+        if cells.type == pa.string():
+            same &= pc.equal(cells, pa.scalar(word, pa.string())).to_numpy()
+        else:
+            same &= cells.is_null().to_numpy() if cells.null_count and not word else False
     return same
 
 
 def _notes(sheet: Sheet) -> list[int]:
-    """Lone cells below the last real row: those after a gap, those with no word, and sentences."""
+    """Lone cells below the last real row: those after a gap, and the likes of "* provisional" and "Source: ..."."""
     last = np.flatnonzero(sheet.keep)[-SAMPLE_ROWS:].tolist()
     lone: list[tuple[int, str]] = []
     while last and len(filled := list(filter(None, sheet.row(last[-1])))) == 1:
         lone.insert(0, (last.pop(), filled[0]))
-    note = r"^\W+$| " if len(sheet.columns) > 2 else r"^\W+$"
     return [
         index
         for steps, (index, cell) in enumerate(lone if last else [], start=1)
-        if sheet.lines[index] - sheet.lines[last[-1]] > steps or re.search(note, cell)
+        if sheet.lines[index] - sheet.lines[last[-1]] > steps or _NOTE.search(cell)
     ]

@@ -5,6 +5,7 @@ import re
 import zipfile
 from datetime import date, datetime
 from typing import Any
+from xml.etree import ElementTree
 
 import numpy as np
 import pandas as pd
@@ -16,6 +17,7 @@ from pmxnoise.errors import FileError
 from pmxnoise.files.header import SAMPLE_ROWS, Hints, find_header
 from pmxnoise.files.sheet import Sheet, column_names, tidy_sheet
 
+_ODS = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 _ADDRESS = re.compile(rb'(?:(?<= r=")|(?<= ref=")|(?<=\d:))([A-Z]{1,3})(\d+)(?="|:[A-Z]+\d+")')
 
 
@@ -31,7 +33,7 @@ def read_workbook(data: bytes, ending: str, hints: Hints) -> Sheet:
     if len(tables) > 1:
         raise FileError(f"Several sheets hold a table: {checks.listing(tables)}. Choose one with sheet=.")
     grid = np.array(sheets[tables[0]].to_python(skip_empty_area=False, preserve_errors=True), object, ndmin=2)
-    ranges = [] if ending == ".ods" else sheets[tables[0]].merged_cell_ranges
+    ranges = _merged_in_ods(data, tables[0]) if ending == ".ods" else sheets[tables[0]].merged_cell_ranges
     spans = [(top, end, left) for (top, left), (end, _) in ranges if top < end and grid[top:, left:].size]
     for top, bottom, left in spans:
         grid[top : bottom + 1, left] = grid[top, left]
@@ -43,6 +45,24 @@ def read_workbook(data: bytes, ending: str, hints: Hints) -> Sheet:
     typed = {name: np.array([*map(_typed, cells)], object) for name, cells in zip(names, body, strict=True)}
     merged = {names[left]: lines[top] for top, _, left in spans if top > start and type(grid[top, left]) is float}
     return tidy_sheet(head[start], text, lines[start + 1 :], typed=typed, merged=merged)
+
+
+def _merged_in_ods(data: bytes, sheet: str) -> list[tuple[tuple[int, int], tuple[int, int]]]:
+    """The top and bottom of each merged cell, as row and column. Calamine gives them for Excel's formats alone."""
+    with zipfile.ZipFile(io.BytesIO(data)) as book:
+        content = book.read("content.xml")
+    if b"number-rows-spanned" not in content:
+        return []
+    (table,) = (t for t in ElementTree.fromstring(content).iter(f"{_ODS}table") if t.get(f"{_ODS}name") == sheet)
+    ranges, top = [], 0
+    for row in table.iter(f"{_ODS}table-row"):
+        left = 0
+        for cell in row:
+            if (height := int(cell.get(f"{_ODS}number-rows-spanned", 1))) > 1:
+                ranges.append(((top, left), (top + height - 1, left)))
+            left += int(cell.get(f"{_ODS}number-columns-repeated", 1))
+        top += int(row.get(f"{_ODS}number-rows-repeated", 1))
+    return ranges
 
 
 def _text(cell: Any) -> str:

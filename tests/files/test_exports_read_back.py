@@ -17,6 +17,7 @@ CODES = {
     "digits": ["12345678901234567", "12345678901234568", "1"],
     "zeros": ["007", "07", "7"],
     "countries": ["NA", "FR", "NA"],
+    "signs": ["=1+1", "@home", "-"],
     "awkward": ['3" pipe', "a,b;c", "Łódź\nEast"],
 }
 FORMULAS = ["=1+1", "@SUM(A1)", "+A1"]
@@ -39,8 +40,8 @@ def test_codes_come_back_as_written(tmp_path, ending):
 
 @pytest.mark.parametrize("ending", ["csv", "xlsx", "parquet"])
 def test_a_study_comes_back_with_its_levels(tmp_path, ending):
-    covariates = {"SITE": trials.Covariate(levels=["01", "1E5", "#1", "NA"], source="test")}
-    study = trials.generate(model(), design(), 30, seed=1, covariates=covariates)
+    covariates = {"SITE": trials.Covariate(levels=["01", "1E5", "#1", "NA", "+ve"], source="test")}
+    study = trials.generate(model(), design(), 40, seed=1, covariates=covariates)
     study.export(tmp_path / f"study.{ending}")
     pd.testing.assert_frame_equal(trials.read_events(tmp_path / f"study.{ending}"), study.data, check_dtype=False)
 

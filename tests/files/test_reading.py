@@ -146,7 +146,7 @@ def test_an_ambiguous_number_is_not_guessed(saved, text, mark):
     [
         ("", "a.csv", "empty"),
         ("1,2\n3,4\n", "a.csv", "Add a header"),
-        ("a,a\n1,2\n", "a.csv", "'a' more than once"),
+        ("a,a\n1,2\n", "a.csv", "Columns 1 and 2 have the same name"),
         ("a,b\n1,2\n1,2\n3,4,5\n1,2\n", "a.csv", "Line 4 has 3 fields"),
         ('a,b\n1,"2\n3,4\n', "a.csv", "quotation mark"),
         ("a b c\n1 2 3\n1 2\n1 2 3\n", "a.txt", "Line 3 has 2 fields"),
@@ -287,7 +287,9 @@ def test_identifiers_stay_as_written(saved, code):
         "a\ty\nN\t1.500\nS\t2,5\n",
         "a\ty\n2,5\t1.500\n3,5\t2.250\n",
         "a;y\nN;1.500\nS;2,5\n",
-        "a;y\n2,5;1,500\n3,5;2,250\n",
+        "a;y\n2.5;1,500\n3.5;2,250\n",
+        "a;y\nN;1,500\nS;2,250\n",
+        "a;y\nN;1,500\nS;1,234.5\n",
         'a,y\nN,1.500\nS,"1.234,5"\n',
         "a;y\nN;1,500\nS;2,5\nS;1,234.5\n",
     ],
@@ -295,6 +297,37 @@ def test_identifiers_stay_as_written(saved, code):
 def test_conflicting_marks_are_asked_about(saved, text):
     with pytest.raises(FileError, match=r"line 2 of column 'y'.*decimal="):
         tables.read_table(saved(text))
+
+
+def test_three_decimals_in_a_file_from_write_csv2(saved):
+    study = trials.read_events(saved('"ID";"TIME";"AMT";"DV"\n1;0;319,992;NA\n1;0,5;0;1,234\n'))
+    assert (study.AMT[0], study.DV[1]) == (319.992, 1.234)
+
+
+@pytest.mark.parametrize("names", [["2010", "2015", "2020"], ["2021", "2020"], ["0-14", "15-64", "65+"]])
+def test_headings_of_a_wide_table(saved, names):
+    assert list(tables.read_table(saved(f"region,{','.join(names)}\nN{',1' * len(names)}\n"))) == ["region", *names]
+
+
+def test_a_last_firm_without_values_is_no_footnote(saved):
+    table = tables.read_table(saved("firm,region,y\nA,N,1\nAcme Ltd,,\nSource: us,,\n* provisional,,\n"))
+    assert table.firm.tolist() == ["A", "Acme Ltd"]
+
+
+def test_a_repeated_cell_in_a_first_record_is_not_quoted(saved):
+    with pytest.raises(FileError, match="Columns 1 and 2") as error:
+        tables.read_table(saved("Acme,Acme,North\nBolt,Cog,South\n"))
+    assert "Acme" not in str(error.value)
+
+
+def test_codes_with_three_decimals_stay_as_written_beside_a_word(saved):
+    assert tables.read_table(saved("code,y\n1.500,1\n2.250,2\nx,3\n")).code.tolist() == ["1.500", "2.250", "x"]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16"])
+def test_the_first_accent_may_come_late(saved, encoding):
+    path = saved("firm,y\n" + "Acme,1\n" * 20_000 + "Café,2\n", encoding=encoding)
+    assert tables.read_table(path).firm.iloc[-1] == "Café"
 
 
 def test_a_word_among_amounts_leaves_them_readable(saved):

@@ -114,6 +114,33 @@ def test_a_merged_code_repeats_and_a_merged_amount_is_refused(workbook):
         trials.read_events(workbook([["ID", "TIME", "AMT"], [1, 0, 320], [1, 1]], ["C2:C3"]))
 
 
+def test_merged_cells_in_an_open_document(tmp_path):
+    def cell(text, more=""):
+        return f'<table:table-cell office:value-type="string" {more}><text:p>{text}</text:p></table:table-cell>'
+
+    gap = '<table:table-cell table:number-columns-repeated="2"/>'
+    rows = [
+        cell("firm") + cell("region"),
+        cell("A") + cell("North", 'table:number-rows-spanned="2"'),
+        cell("B") + "<table:covered-table-cell/>",
+        cell("C") + "<table:table-cell/>",
+    ]
+    spaces = " ".join(
+        f'xmlns:{name}="urn:oasis:names:tc:opendocument:xmlns:{name}:1.0"' for name in ("office", "table", "text")
+    )
+    content = (
+        f'<office:document-content {spaces}><office:body><office:spreadsheet><table:table table:name="Firms">'
+        f'<table:table-row table:number-rows-repeated="3">{gap}</table:table-row>'
+        + "".join(f"<table:table-row>{gap}{row}</table:table-row>" for row in rows)
+        + "</table:table></office:spreadsheet></office:body></office:document-content>"
+    )
+    with zipfile.ZipFile(tmp_path / "a.ods", "w") as book:
+        book.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        book.writestr("META-INF/manifest.xml", "<manifest/>")
+        book.writestr("content.xml", content)
+    assert tables.read_table(tmp_path / "a.ods").region.fillna("").tolist() == ["North", "North", ""]
+
+
 @pytest.mark.parametrize("address", ["A1048576", "C1048576", "XFD1048576"])
 def test_a_stray_cell_far_away_is_a_note(workbook, address):
     path = workbook([["firm", "region", "y"], ["A", "N", 1], ["B", None, 2]], ["B2:B3"], **{address: "x"})

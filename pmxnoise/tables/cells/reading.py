@@ -16,7 +16,7 @@ from pmxnoise.files.sheet import Sheet, as_written
 from pmxnoise.saving import Location
 
 _PROBE_ROWS = 1000
-_ACTIVITY = re.compile(r"[09]{1,2}\.[09]{1,2}")
+_ACTIVITY = re.compile(r"[0-9]{1,2}\.[0-9]{1,2}")
 # Numbers that mean the same to `tabulate` when they are left as text.
 _UNMISTAKABLE = re.compile(r"-?[09]+(?:\.(?:[09]{1,2}|[09]{4,}))?")
 
@@ -60,7 +60,12 @@ def read_table(
     >>> read_table(path).to_dict("records")
     [{'firm': '007', 'country': 'NA', 'turnover': 1250.5}]
     """
-    found, codes = open_table(path, Hints(sheet, encoding, sep, header, decimal, row_names)), checks.as_list(text)
+    codes = checks.as_list(text)
+
+    def needs_text(name: str, cells: set[str]) -> bool:
+        return name in codes or all(map(_ACTIVITY.fullmatch, cells))
+
+    found = open_table(path, Hints(sheet, encoding, sep, header, decimal, row_names, needs_text=needs_text))
     for name in codes:
         checks.column(pd.DataFrame(columns=list(found.columns)), name, "text")
     frame = _read_cells(found, codes, decimal) if isinstance(found, Sheet) else found
@@ -72,7 +77,7 @@ def read_table(
 
 def _read_cells(sheet: Sheet, codes: list[str], decimal: str | None) -> pd.DataFrame:
     sheet.refuse_merged_numbers(set(list(sheet.columns)[1:]) - set(codes))
-    marks = Marks(decimal, sheet.separator, sheet.kept_lines())
+    marks = Marks(decimal, sheet)
     with_commas: dict[str, Any] = {}
 
     def convert(name: str, cells: Any) -> Any:
@@ -85,6 +90,8 @@ def _read_cells(sheet: Sheet, codes: list[str], decimal: str | None) -> pd.DataF
         numbers = marks.numbers(name, column, column.numeric)
         if sheet.separator == "," and name in marks.decimal_in[","]:
             with_commas[name] = cells
+        if column.rest and _is_plain(column) and (decimal == "." or name in marks.decimal_in["."]):
+            return as_written(cells)
         # A few words among amounts are for `tabulate` to point out. The amounts must not look like words too.
         return pc.coalesce(numbers.cast("string"), as_written(cells)) if column.rest else numbers
 

@@ -14,7 +14,7 @@ from pmxnoise.errors import FileError
 from pmxnoise.files.header import Hints, plain
 from pmxnoise.files.numbers import CODE, Marks, Shapes
 from pmxnoise.files.reading import open_table
-from pmxnoise.files.sheet import Sheet
+from pmxnoise.files.sheet import Sheet, as_written
 from pmxnoise.numerics import Mask
 from pmxnoise.saving import Location
 from pmxnoise.trials.events.clock import with_hours
@@ -83,10 +83,17 @@ def read_events(
     1   1   1.5    NaN  4.75
     """
     declared = {} if roles is None else checks.instance("roles", roles, Roles).columns
-    hints = Hints(sheet, encoding, sep, header, decimal, row_names, KNOWN_NAMES.union(map(plain, declared.values())))
+    codes = checks.as_list(text)
+
+    def needs_text(name: str, cells: set[str]) -> bool:
+        could_be_id = name == declared.get("id") or bool(candidates("id", [name]))
+        return name in codes or (could_be_id and not all(map(str.isdigit, cells)))
+
+    known = KNOWN_NAMES.union(map(plain, declared.values()))
+    hints = Hints(sheet, encoding, sep, header, decimal, row_names, known, needs_text)
     found = open_table(path, hints)
     if isinstance(found, Sheet):
-        frame = _read_cells(found, declared, hints, comments, checks.as_list(text))
+        frame = _read_cells(found, declared, hints, comments, codes)
     else:
         frame = found.set_axis(pd.RangeIndex(1, len(found) + 1))
     left_out = excluded(frame)
@@ -106,15 +113,15 @@ def _read_cells(
     for first in np.flatnonzero(sheet.keep[:10])[:1] if named("time") else ():
         # A row of units, such as "-, h, mg, mg/L", has no digit.
         sheet.keep[first] = any(map(str.isdigit, "".join(sheet.row(first))))
-    marks = Marks(hints.decimal, sheet.separator, sheet.kept_lines())
+    marks = Marks(hints.decimal, sheet)
 
     def convert(name: str, cells: Any) -> Any:
         column = Shapes(cells, hints.decimal)
         return _subjects(name, column, marks) if name in ids else _values(name, column, marks, name in measures)
 
-    frame = sheet.frame(convert, text)
     if sheet.separator and hints.encoding is None:
-        _refuse_two_encodings(frame)
+        _refuse_two_encodings(sheet)
+    frame = sheet.frame(convert, text)
     marks.confirm()
     return frame
 
@@ -124,11 +131,11 @@ def _values(name: str, column: Shapes, marks: Marks, is_measure: bool) -> Any:
     if len(column.currencies) > 1:
         raise FileError(f"The column {name!r} is in several currencies. Keep it as text with text=.")
     shapes = {shape for shape in column.numeric if is_measure or not CODE.fullmatch(shape)}
-    numbers = marks.numbers(name, column, shapes)
     words = column.rest | (column.numeric - shapes)
     if not words:
-        return numbers
-    return pc.coalesce(_spelled(numbers), column.only(words if is_measure else words | (column.missing - {""})))
+        return marks.numbers(name, column, shapes)
+    written = column.only(words if is_measure else words | (column.missing - {""}))
+    return pc.coalesce(_spelled(marks.numbers(name, column, shapes)), written) if shapes else written
 
 
 def _subjects(name: str, column: Shapes, marks: Marks) -> Any:
@@ -152,6 +159,8 @@ def _spelled(numbers: Any) -> Any:
 def _comments(sheet: Sheet, ids: list[str], comments: bool | None) -> Mask:
     """Rows that start with #. Under ID, #7 may also be a subject's name, and is one if all subjects are like that."""
     name, cells = next(iter(sheet.columns.items()))
+    if cells.type != pa.string():
+        return np.zeros(len(cells), bool)
     marked: Mask = pc.starts_with(cells, "#").to_numpy() & sheet.keep
     if comments or not marked.any():
         return marked
@@ -173,22 +182,21 @@ def _totals(sheet: Sheet, ids: list[str]) -> Mask:
     first = next(iter(sheet.columns.values()))
     subject = sheet.columns[ids[0]] if ids else first
     totals = _matching(subject, SUM_ROW)
-    if subject is not first and (nobody := pc.equal(subject, "").to_numpy()).any():
+    if subject is not first and (nobody := as_written(subject).is_null().to_numpy()).any():
         totals |= nobody & _matching(first, SUM_ROW)
     return totals
 
 
 def _matching(cells: Any, pattern: str) -> Mask:
-    found = [] if pc.all(pc.ascii_is_decimal(cells)).as_py() else pc.unique(cells).to_pylist()
+    found = pc.unique(cells).to_pylist() if cells.type == pa.string() else []
     found = list(filter(re.compile(pattern).fullmatch, found))
     return pc.is_in(cells, pa.array(found, pa.string())).to_numpy() if found else np.zeros(len(cells), bool)
 
 
-def _refuse_two_encodings(frame: pd.DataFrame) -> None:
+def _refuse_two_encodings(sheet: Sheet) -> None:
     """One row in Windows-1252 would make the whole file that, and so change the labels of everyone in UTF-8."""
-    for name in frame.columns[frame.dtypes == "str"]:
-        labels = pa.array(frame[name])
-        is_ascii = pc.all(pc.string_is_ascii(labels), min_count=0).as_py()
+    for name, labels in sheet.columns.items():
+        is_ascii = labels.type != pa.string() or pc.all(pc.string_is_ascii(labels), min_count=0).as_py()
         if not is_ascii and pc.any(pc.match_substring_regex(pc.unique(labels), _GARBLED)).as_py():
             raise FileError(
                 f"The column {name!r} seems to hold UTF-8 in a file that is not UTF-8 throughout. Save the file in "
