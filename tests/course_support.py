@@ -24,7 +24,7 @@ def tags(cell):
 
 @dataclass
 class Run:
-    """What one Run All showed, in its ordinary and its confidential cells, and the error that stopped it."""
+    """What one Run All showed, in its ordinary and its confidential cells, and its first error."""
 
     shown: str = ""
     confidential: str = ""
@@ -36,16 +36,17 @@ class Kernel:
     client: object
     outputs: list = field(default_factory=list)
 
-    def run_all(self, name, settings=""):
-        """`settings` are typed at the end of the settings cell."""
+    def run_all(self, name, settings="", past_errors=False):
+        """`settings` are typed at the end of the settings cell. Whoever runs cell by cell can go `past_errors`."""
         run = Run()
         for cell in cells_of(name):
-            run.error = self.execute(cell.source + f"\n{settings}" * ("settings" in tags(cell)))
+            error = self.execute(cell.source + f"\n{settings}" * ("settings" in tags(cell)))
+            run.error = run.error or error
             if "confidential" in tags(cell):
                 run.confidential += self._shown()
             else:
                 run.shown += self._shown()
-            if run.error:
+            if error and not past_errors:
                 break
         return run
 

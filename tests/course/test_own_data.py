@@ -53,7 +53,7 @@ def test_a_study_spends_once_and_only_when_told(tmp_path):
         return trials.Ledger(folder / "study.ledger").spent
 
     with new_kernel(tmp_path) as kernel:
-        assert "Stopped before spending" in kernel.run_all("your_own_study", STUDY).error
+        assert "Stopped before spending" in kernel.run_all("your_own_study", STUDY, past_errors=True).error
         wrong_unit = 'MODEL = trials.StructuralModel("1cmt_oral", {"cl": 6e3, "v": 7e4, "ka": 1.5}, source="a slip")\n'
         assert "mend what the check found" in kernel.run_all("your_own_study", STUDY + READY + wrong_unit).error
         assert files_in(tmp_path) == theirs
@@ -69,7 +69,7 @@ def test_a_study_spends_once_and_only_when_told(tmp_path):
         assert again.error is None and "fit number" not in again.shown
         assert files_in(tmp_path) == written and spent() == 2
 
-        changed = kernel.run_all("your_own_study", STUDY + READY + "EPSILON = 3")
+        changed = kernel.run_all("your_own_study", STUDY + READY + "EPSILON = 3", past_errors=True)
         assert "have changed since release 1 of study.ledger was made: epsilon" in changed.error
         assert files_in(tmp_path) == written
 
@@ -99,7 +99,7 @@ def test_a_register_is_published_once_and_shows_nothing_confidential(tmp_path):
         return {name: sheet.to_dict("list") for name, sheet in sheets.items()}
 
     with new_kernel(tmp_path) as kernel:
-        draft = kernel.run_all("your_own_register", REGISTER)
+        draft = kernel.run_all("your_own_register", REGISTER, past_errors=True)
         assert "Stopped before export" in draft.error and not files_in(shared)
         first = kernel.run_all("your_own_register", REGISTER + READY)
         tables = published()
@@ -114,7 +114,7 @@ def test_a_register_is_published_once_and_shows_nothing_confidential(tmp_path):
             'NAME, PARAMS = "again", PARAMS.commit_dominance(0.45, 4)': "other parameters",
             'NAME, TABLES = "again", {"by region": ["Land"]}': "other dimensions",
         }.items():
-            refused = kernel.run_all("your_own_register", REGISTER + READY + change)
+            refused = kernel.run_all("your_own_register", REGISTER + READY + change, past_errors=True)
             assert cause in refused.error and files_in(shared) == written
             # A second version on the screen would be a second version published.
             assert "Nord" not in refused.shown
