@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import product
+from itertools import islice, product
 from typing import Any, NamedTuple
 
 import pandas as pd
 
 from pmxnoise import checks
-from pmxnoise.errors import InputError, warn
+from pmxnoise.errors import InputError
 from pmxnoise.files.documents import Format
 from pmxnoise.files.exporting import export, records_beside
 from pmxnoise.saving import Location
@@ -52,6 +52,16 @@ class Publication:
             noise = "|".join([*parts, self.settings["operation"], str(self.settings["key_digits"])])
         checks.settle(self, secret=self.settings["secret_fingerprint"], noise=noise)
 
+    @classmethod
+    def recorded(cls, record: Mapping[str, Any]) -> "Publication":
+        """From a record of any version."""
+        settings = record["settings"]
+        if record["version"] == 1:
+            method, variables = "per cell", [Exported(str(settings["total"]), settings["indicator"])]
+        else:
+            method, variables = record["method"], [Exported(**each) for each in record["variables"]]
+        return cls(method, Params(**record["params"]), settings, variables)
+
     def export(
         self,
         tables: pd.DataFrame | Mapping[str, pd.DataFrame],
@@ -60,47 +70,53 @@ class Publication:
         overwrite: bool,
         force: bool,
     ) -> None:
-        earlier = dict(_publications_beside(path))
         objections = [notice.text for notice in self.params.overshoot_notices()] + list(self.faults)
         objections += printed_secret_faults(self.secret, self.variables)
-        objections += [clash for name, other in earlier.items() for clash in self._clashes(name, other)][:1]
+        objections += islice(self._clashes_beside(path), 1)
         if objections and not checks.instance("force", force, bool):
             raise InputError(f"Nothing was exported. {' '.join(objections)} To export all the same, pass force=True.")
-        if doubtful := [name for name, other in earlier.items() if self._may_clash(other)]:
-            warn(
-                f"{doubtful[0]} shows this variable with the same {'secret' if self.secret else 'keys'} and other "
-                "settings. If the data is the same and both versions get out, they can be combined to remove noise."
-            )
         record = {**self.params.document(), "method": self.method, "settings": self.settings, **details}
         record |= {"variables": [variable._asdict() for variable in self.variables], "forced": bool(objections)}
         export(tables, path, _RECORD, record, overwrite=overwrite)
 
-    def _clashes(self, name: str, other: "Publication") -> Iterator[str]:
-        averaged = "Two noises on the same figures can be averaged away"
-        for mine, theirs in product(self.variables, other.variables):
-            if self.secret != other.secret and _same_name(mine, theirs):
-                yield (
-                    f"{name} shows {mine.value!r} under another secret. {averaged}: use the same secret every time, "
-                    "with tables.keep_secret(path)."
-                )
-            elif mine.data is None or mine.data != theirs.data:
-                continue
-            elif self.noise != other.noise or mine.indicator != theirs.indicator:
-                yield f"{name} shows the same data as {mine.value!r} under other parameters. {averaged}."
-            elif mine.cells != theirs.cells:
-                yield (
-                    f"{name} shows the same data as {mine.value!r} under other dimensions. One table would be a margin "
-                    "of the other with too little noise: declare them together, with tabulate(by={name: dimensions})."
-                )
+    def _clashes_beside(self, path: Location) -> Iterator[str]:
+        for file, record in records_beside(path, _RECORD).items():
+            try:
+                other = Publication.recorded(record)
+            except (KeyError, TypeError, ValueError):
+                yield f"{file.name} is damaged, so this export cannot be checked against it. Restore or move it."
+            else:
+                for mine, theirs in product(self.variables, other.variables):
+                    if clash := self._clash(mine, other, theirs):
+                        yield f"{file.name} shows {clash}"
 
-    def _may_clash(self, other: "Publication") -> bool:
-        """Without a secret, in a version 1 record or across methods, no fingerprint tells if the data is the same."""
-        return self.secret == other.secret and any(
-            _same_name(mine, theirs)
-            and (theirs.data is None or self.method != other.method)
-            and (self.noise != other.noise or mine.indicator != theirs.indicator)
-            for mine, theirs in product(self.variables, other.variables)
-        )
+    def _clash(self, mine: Exported, other: "Publication", theirs: Exported) -> str | None:
+        """How an earlier variable would put a second noise on one of these, if it would or might."""
+        averaged = "Two noises on the same figures can be averaged away"
+        same_name = mine.value == theirs.value or mine.indicator == theirs.indicator
+        same_noise = self.noise == other.noise and mine.indicator == theirs.indicator
+        if self.secret != other.secret:
+            advice = "use the same secret every time, with tables.keep_secret(path)"
+            return f"{mine.value!r} under another secret. {averaged}: {advice}." if same_name else None
+        # Without a secret, in a version 1 record or across methods, there are no fingerprints to compare.
+        if mine.data is None or theirs.data is None or self.method != other.method:
+            doubt = "and no fingerprint tells whether its data is the same"
+            advice = "If it is of another period, move that export to another folder"
+            clashes = same_name and not same_noise
+            return f"{mine.value!r} with other noise, {doubt}. {averaged}. {advice}." if clashes else None
+        if mine.data != theirs.data:
+            clashes = same_name and self.method == "per unit" and mine.cells == theirs.cells
+            return (
+                f"the same figures as {mine.value!r} under other units or identifiers. {averaged}." if clashes else None
+            )
+        if not same_noise:
+            return f"the same data as {mine.value!r} under other parameters. {averaged}."
+        if mine.cells != theirs.cells:
+            return (
+                f"the same data as {mine.value!r} under other dimensions. One table would be a margin of the other "
+                "with too little noise: declare them together, with tabulate(by={name: dimensions})."
+            )
+        return None
 
 
 def printed_secret_faults(secret: str | None, variables: Sequence[Exported]) -> list[str]:
@@ -110,22 +126,3 @@ def printed_secret_faults(secret: str | None, variables: Sequence[Exported]) -> 
     return [
         "This secret is printed in pmxnoise's own pages, so anyone can undo the noise. Use tables.keep_secret(path)."
     ]
-
-
-def _same_name(mine: Exported, theirs: Exported) -> bool:
-    return mine.value == theirs.value or mine.indicator == theirs.indicator
-
-
-def _publications_beside(path: Location) -> Iterator[tuple[str, Publication]]:
-    for file, record in records_beside(path, _RECORD).items():
-        try:
-            settings = record["settings"]
-            if record["version"] == 1:
-                method, variables = "per cell", [Exported(str(settings["total"]), settings["indicator"])]
-            else:
-                method, variables = record["method"], [Exported(**each) for each in record["variables"]]
-            publication = Publication(method, Params(**record["params"]), settings, variables)
-        except (KeyError, TypeError, ValueError):
-            warn(f"{file} is damaged, so this export could not be checked against it.")
-        else:
-            yield file.name, publication

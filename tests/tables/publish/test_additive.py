@@ -150,6 +150,7 @@ def test_planted_values_are_shown_and_published_nowhere(tmp_path):
         ({"secret": tables.new_secret(), "data": FIRMS.eval("sales = 2 * sales")}, "'sales' under another secret"),
         ({"params": PARAMS}, "other parameters"),
         ({"indicator": "other"}, "other parameters"),
+        ({"data": FIRMS.eval("firm = firm + 1")}, "other units"),
         ({"data": FIRMS.rename(columns={"sales": "y"}), "value": "y"}, "other parameters"),
         ({"by": "kind", "data": FIRMS.sample(frac=1, random_state=1)}, "other dimensions"),
         ({"by": LINKED | {"more": ["area", "quarter"]}}, "other dimensions"),
@@ -182,8 +183,21 @@ def test_records_of_every_version_guard_their_folder(tmp_path, version):
     flights = datasets.airline_miles().rename(columns={"carrier": "firm"})
     with pytest.raises(InputError, match="another secret"):
         perturbed(flights, "origin", "miles").export(tmp_path / "new.csv")
-    with pytest.warns(match="same secret") if version == 1 else pytest.raises(InputError, match="other dimensions"):
+    with pytest.raises(InputError, match="no fingerprint tells" if version == 1 else "other dimensions"):
         perturbed(flights, "origin", "miles", support.SECRET, PARAMS).export(tmp_path / "new.csv")
+
+
+def test_noise_per_cell_is_not_exported_beside_noise_per_unit(tmp_path):
+    cells = tables.tabulate(FIRMS, "kind", "sales", "firm", SECRET)
+    cells.perturb(STRICT).export(tmp_path / "table.csv")
+    with pytest.raises(InputError, match="no fingerprint tells"):
+        tables.perturb(cells.confidential, "sales", "x1", "ck", STRICT, secret=SECRET).export(tmp_path / "table.csv")
+
+
+def test_a_damaged_record_stops_an_export(tmp_path):
+    (tmp_path / "old.csv.json").write_text('{"format": "pmxnoise table record", "version": 2}')
+    with pytest.raises(InputError, match=r"old\.csv\.json is damaged"):
+        perturbed().export(tmp_path / "table.csv")
 
 
 def test_params_over_a_ceiling_are_not_exported(tmp_path):
