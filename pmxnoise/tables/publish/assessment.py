@@ -64,11 +64,15 @@ class Assessment(Shown):
         One row per group.
     cells : DataFrame or None
         For the linked risk: one row per cell that is dominated or at half its ceiling, the most exposed first.
+    shares : DataFrame or None
+        For a risk: `data` with every figure as a share, and the ceiling. They differ only on a finished table, where
+        `data` has dominoise's columns.
     """
 
     data: pd.DataFrame
     _summary: Card
     cells: pd.DataFrame | None = None
+    shares: pd.DataFrame | None = None
 
     def _card(self) -> Card:
         if self.cells is None or self.cells.empty:
@@ -138,7 +142,8 @@ def risk(attack: Attack, by: list[pd.Series], shares_draws: bool, footnote: str 
         notices.insert(0, _verdict(attack))
     title = "Risk from all that is published" if attack.scenario == "linked" else f"Risk in scenario {attack.scenario}"
     tables = [_percentages("Risk", data, _RISKS, 1)]
-    return Assessment(data, Card(title, lead, notices=notices, tables=tables, footnote=footnote, confidential=True))
+    card = Card(title, lead, notices=notices, tables=tables, footnote=footnote, confidential=True)
+    return Assessment(data, card, shares=data)
 
 
 def as_in_dominoise(risks: Assessment) -> Assessment:

@@ -42,6 +42,12 @@ def test_the_table_and_its_assessments_match_dominoise():
     assert_matches(pd.concat(risks), reference("risk_empirical"))
 
 
+def test_shares_give_the_risk_in_one_unit():
+    risk = perturbed().assess_risk()
+    assert list(risk.shares)[-4:] == ["observed", "theo_mean", "theo_max", "ceiling"]
+    assert 100 * risk.shares.observed.item() == risk.data.observed_pct.item() > 1
+
+
 def test_groups_may_be_added_missing_or_several():
     table = perturbed(INPUT.assign(size=np.where(INPUT.turnover > 1e5, "large", None)))
     table.confidential["band"] = table.confidential.rho > 0.5
@@ -156,6 +162,7 @@ def test_exporting_again_under_other_settings(tmp_path):
     with pytest.raises(InputError, match="same data as 'turnover' under other parameters"):
         perturbed(INPUT[::-1], params=other, secret=SECRET).export(tmp_path / "again.csv")
     (keyless := tmp_path / "keyless").mkdir()
-    perturbed().export(keyless / "table.csv")
-    with pytest.warns(PmxnoiseWarning, match="same keys and other settings"):
+    for _ in range(2):
+        perturbed().export(keyless / "table.csv")
+    with pytest.raises(InputError, match="no fingerprint tells"):
         perturbed(params=other).export(keyless / "table.csv")
