@@ -76,7 +76,7 @@ class Units:
         cell_tags = self._cell_tags(contributions.layout.categories)
         for batch in contributions.batches():
             scale, value = leading_bits(scales[batch], _SCALE_BITS), leading_bits(variable.amounts[batch], _VALUE_BITS)
-            what = _block(cell_tags[contributions.finest[batch]], scale << _SCALE_SHIFT | value)
+            what = _block(cell_tags[contributions.finest[batch]], scale << np.uint64(_SCALE_SHIFT) | value)
             yield batch, _normal(cmac.of_blocks([self.tags.take(contributions.unit[batch], axis=0), what]))
 
     def data_fingerprint(self, variable: Variable) -> str:

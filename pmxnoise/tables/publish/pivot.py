@@ -108,7 +108,7 @@ class Pivot(Shown):
     def _marked(self, cells: Ints) -> Mask:
         """A mark depends on the noise's size and never on its draw, so a cell without one is no closer than usual."""
         infusion, variable = self._infusion, self._infusion.variable
-        threshold = self.far_off * np.maximum(np.abs(variable.total), np.abs(variable.x1))
+        threshold = self.far_off * np.abs(variable.total)
         possible = np.zeros(len(threshold), bool)
         possible[cells] = (infusion.exposure.largest_sd(infusion.scales) > threshold)[cells]
         return np.asarray(np.sqrt(infusion.exposure.spread(infusion.scales, possible).whole[cells]) > threshold[cells])

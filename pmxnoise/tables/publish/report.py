@@ -132,13 +132,12 @@ class Report(Shown):
     def _loss_table(self) -> Table:
         variables = {f"{value}_loss": str(value) for value in self._infusions}
         headings = {"level": "Level of detail", "n_cells": "Cells", **variables}
+        shown = self.losses.astype(dict.fromkeys(variables, object)).fillna("too few cells")
         formats = dict.fromkeys(variables, _rough)
-        return Table("Expected loss in an average cell", self.losses, 64, headings=headings, formats=formats)
+        return Table("Expected loss in an average cell", shown, 64, headings=headings, formats=formats)
 
 
 def _rough(share: float) -> str:
-    if np.isnan(share):
-        return "too few cells to tell"
     return percent(share) if share else "under 1%"
 
 

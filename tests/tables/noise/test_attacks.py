@@ -244,3 +244,18 @@ def test_a_mark_does_not_help_to_guess(params):
     assert ((values.std(axis=1) / 1000 < 1.1 * pivot.far_off) | marked).all()
     for factor in np.arange(0.6, 1.2, 0.05):
         assert clearly_over(factor * values[marked], true[marked.reindex(true.index)], params) == 0
+
+
+def test_a_cell_whose_gains_and_losses_cancel_is_marked_at_no_risk():
+    records = pd.DataFrame({"firm": range(5), "place": "N", "profit": [100.5, -90, 80, -70, -15]})
+    table, true = perturbed(records, [["place"]], "profit", 1500), truth(records, [["place"]], "profit").drop("Total")
+    pivot = table.pivot("place", "copy")
+    values = pivot.data.drop(index="Total", columns="Total")
+    assert values.std(axis=1).item() > pivot.far_off * 5.5 and pivot.marks.loc["N"].drop("Total").all()
+    assert max(hit_rate(factor * values, true).item() for factor in range(1, 40)) < 0.5
+
+
+def test_the_report_gives_no_loss_for_a_few_cells():
+    records = pd.DataFrame({"firm": range(3), "place": list("NNS"), "sales": [90, 10, 50]})
+    report = tables.tabulate(records, "place", "sales", "firm", SECRET).perturb(STRICT).report()
+    assert report.losses.sales_loss.isna().all() and "too few cells" in repr(report)
