@@ -43,13 +43,15 @@ def sole_writer(location: Location) -> Iterator[Path]:
         if not path.parent.is_dir():
             raise FileError(f"Cannot write {location}: its folder does not exist.")
         _check_plain(path)
-        # A soft lock works on network drives, is removed afterwards, and is taken over from a process that died.
-        with filelock.SoftFileLock(beside(path, "lock"), timeout=_WAIT_SECONDS):
-            yield path
-    except filelock.Timeout as error:
-        raise FileError(
-            f"Cannot write {location}: another process is writing it. If none is, delete {error.lock_file}."
-        ) from None
+        # The system frees this lock when its holder dies. A waiting writer notices that the file is gone, and retries.
+        with filelock.FileLock(lock := beside(path, "lock"), timeout=_WAIT_SECONDS):
+            try:
+                yield path
+            finally:
+                with suppress(OSError):
+                    lock.unlink()
+    except filelock.Timeout:
+        raise FileError(f"Cannot write {location}: another process is still writing it.") from None
     except OSError as error:
         raise FileError(f"Cannot write {location}: {error.strerror or error}.") from error
 

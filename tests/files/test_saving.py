@@ -126,6 +126,12 @@ def test_a_crash_at_any_step_leaves_no_mismatch_and_the_next_export_tidies_up(tm
         assert sorted(file.name for file in folder.iterdir()) == ["t.csv", "t.csv.json"]
 
 
+def test_the_empty_lock_of_a_killed_writer_stops_nobody(tmp_path):
+    (tmp_path / "t.csv.pmxnoise-lock").touch()
+    export(FRAME, tmp_path / "t.csv", RECORD, {"run": 1})
+    assert sorted(file.name for file in tmp_path.iterdir()) == ["t.csv", "t.csv.json"]
+
+
 def test_racing_exports_leave_a_matching_pair(tmp_path):
     command = [sys.executable, "-c", EXPORTER + RACE, tmp_path / "t.csv"]
     racers = [subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) for _ in range(3)]
