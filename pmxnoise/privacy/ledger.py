@@ -112,7 +112,7 @@ class BudgetFile:
         size = db.execute("SELECT page_count * page_size FROM pragma_page_count, pragma_page_size").fetchone()[0]
         if self.path.stat().st_size < size or db.execute("PRAGMA quick_check").fetchone()[0] != "ok":
             raise self._damaged("the file is cut short or corrupt")
-        if db.execute("SELECT count(*) != coalesce(max(number), 0) FROM spends").fetchone()[0]:
+        if db.execute("SELECT count(*) FROM spends").fetchone()[0] != _entries_ever_made(db):
             raise self._damaged("an entry is missing")
         altered = "SELECT number FROM spends WHERE json_valid(result) AND json_extract(result, '$.epsilon') != epsilon"
         if entry := db.execute(altered).fetchone():
@@ -140,6 +140,14 @@ class BudgetFile:
             raise FileError(f"Cannot use {self.path} as a ledger: {error}.") from None
 
 
+def _entries_ever_made(db: sqlite3.Connection) -> int:
+    """SQLite remembers the highest number that it has given out, except in ledgers that pmxnoise 0.1.0 made."""
+    numbers = db.execute("SELECT number FROM spends").fetchall()
+    if db.execute("SELECT 1 FROM sqlite_master WHERE name = 'sqlite_sequence'").fetchone():
+        numbers += db.execute("SELECT seq FROM sqlite_sequence").fetchall()
+    return max((int(number) for (number,) in numbers), default=0)
+
+
 def existing_file_uri(path: PurePath) -> str:
     """SQLite's address for a file that it must not create: a ledger that has vanished must not come back empty.
 
@@ -162,8 +170,8 @@ def _create(location: Location, budget: Fraction) -> None:
         db.execute(f"PRAGMA user_version = {_VERSION}")
         db.execute("CREATE TABLE budget (epsilon TEXT NOT NULL)")
         db.execute(
-            "CREATE TABLE spends (number INTEGER PRIMARY KEY, time TEXT NOT NULL, epsilon TEXT NOT NULL, "
-            "purpose TEXT NOT NULL, result TEXT)"
+            "CREATE TABLE spends (number INTEGER PRIMARY KEY AUTOINCREMENT, time TEXT NOT NULL, "
+            "epsilon TEXT NOT NULL, purpose TEXT NOT NULL, result TEXT)"
         )
         db.execute("INSERT INTO budget VALUES (?)", (str(budget),))
         content = db.serialize()

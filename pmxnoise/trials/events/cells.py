@@ -65,7 +65,11 @@ class Column:
     @property
     def text(self) -> list[str]:
         """Each cell's spelling."""
-        return list(self._spellings.text.take(self._index % len(self._spellings.text)).to_pylist())
+        return self.text_at(np.arange(len(self.cells)))
+
+    def text_at(self, rows: Ints) -> list[str]:
+        """The spellings of these cells."""
+        return list(self._spellings.text.take(self._index[rows] % len(self._spellings.text)).to_pylist())
 
     def words(self, meaning: Callable[[str], Any], otherwise: Any) -> Any:
         """The meaning of each cell that is neither a number nor missing, from its spelling in lower case."""

@@ -24,7 +24,7 @@ _ROLES = {
     "id": _Usage("subject", "ID | USUBJID | SUBJECT SUBJ SUBJID SUBJECTID PATIENT | USUBJIDN"),
     "time": _Usage("time", "TIME | AFRLT | T HOURS | DATETIME"),
     "nominal_time": _Usage("planned time", "NTIME | NOMTIME NOMINALTIME | NFRLT"),
-    "tad": _Usage("time after dose", "TAD | APRLT"),
+    "tad": _Usage("time after dose", "TAD | APRLT | ARRLT"),
     "occasion": _Usage("occasion", "OCC OCCASION | PERIOD | APERIOD"),
     "dv": _Usage("observed value", "DV Y OBSERVATION | OBS CONC CONCENTRATION | AVAL"),
     "amt": _Usage("dose amount", "AMT AMOUNT"),
@@ -47,6 +47,9 @@ _USUAL_NAMES = {role: usage.names.split()[0] for role, usage in _ROLES.items()}
 DEFAULT_COLUMNS = {role: name for role, name in _USUAL_NAMES.items() if role not in ("date", "route", "lloq")}
 KNOWN_NAMES = frozenset(name.lower() for usage in _ROLES.values() for name in usage.names.split()) - {"|"}
 ANALYTE_NAMES = "ANALYTE PARAMCD PCTESTCD COMPOUND MOIETY PCSPEC MATRIX SPECIMEN"
+DRUG_NAMES = "DRUG DRUGNAME EXTRT COMPOUND"
+# What read_events, pandas and Polars call a column without a heading.
+_NO_HEADING = re.compile(r"column_\d+|Unnamed: \d+|__UNNAMED__\d+")
 ROUTES = ("depot", "central", "other")
 
 
@@ -181,6 +184,15 @@ def candidates(role: str, columns: Iterable[Any]) -> list[str]:
     return next((found for tier in _ROLES[role].names.split("|") if (found := named(tier, names))), [])
 
 
+def headings(data: pd.DataFrame, declared: Collection[str] = ()) -> list[Any]:
+    """The column names that are public.
+
+    Readers number a column that has no heading, and make it only if some row has a cell there. So one subject's stray
+    note decides whether it exists, and it counts only if the user has `declared` it.
+    """
+    return [name for name in data.columns if name in declared or not _NO_HEADING.fullmatch(str(name))]
+
+
 def is_cdisc(columns: Iterable[Any]) -> bool:
     """Whether these are the columns of a CDISC analysis data set, ADPC or ADPPK."""
     return bool(named("AFRLT PARAMCD", columns))
@@ -192,7 +204,7 @@ def resolve(data: pd.DataFrame, roles: Roles | None, required: Collection[str], 
     roles = Roles() if roles is None else checks.instance("roles", roles, Roles)
     found = roles.columns
     # SAS prints its row numbers first, under the heading Obs.
-    spoken_for = [*taken, *found.values(), *named("OBS", data.columns[:1])]
+    spoken_for = [*taken, *found.values(), *named("OBS", headings(data)[:1])]
     free = [name for name in data.columns if name not in spoken_for]
     for role in _ROLES:
         if role in found:

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 import numpy as np
-import pandas as pd
 
 from pmxnoise.numerics import Ints, Mask, previous, run_starts
 from pmxnoise.trials.events.cells import Cells, Column
@@ -53,9 +52,9 @@ class Twins:
         for place, name in enumerate(data.columns):
             if name not in skipped:
                 column = Column(data.iloc[:, place])
-                twins = pd.DataFrame({"subject": subject, "moment": self._moment, "label": column.labels[self._rows]})
-                always_differs = self._count(self._rows[twins.duplicated(["moment", "label"])]) == 0
-                n_labels = self._count(self._rows[~twins.duplicated(["subject", "label"])])
+                labels = column.labels[self._rows]
+                always_differs = self._count_distinct(self._moment, labels) == self._count(self._rows)
+                n_labels = self._count_distinct(subject, labels)
                 yield column, (self._n_shared > 1) & always_differs & (n_labels == most_at_once)
 
     def _disagreeing(self) -> Mask:
@@ -63,6 +62,11 @@ class Twins:
         high, low = np.maximum(value, previous(value)), np.minimum(value, previous(value))
         n_apart = self._count(self._rows[~self._starts & (high > _REPLICATES_AGREE_WITHIN * low)])
         return np.asarray((2 * self._n_shared >= self._n_moments) & (2 * n_apart > self._n_shared))
+
+    def _count_distinct(self, groups: Ints, labels: Ints) -> Ints:
+        """For each subject, how many different pairs of group and label their twins have."""
+        order = np.lexsort((labels, groups))
+        return self._count(self._rows[order][run_starts(groups[order], labels[order])])
 
     def _count(self, rows: Ints) -> Ints:
         return np.bincount(self._records.subject[rows], minlength=self._records.n_subjects)

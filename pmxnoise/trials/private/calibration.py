@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from fractions import Fraction
 
-import numpy as np
 import pandas as pd
 
 from pmxnoise import checks
@@ -15,9 +14,9 @@ from pmxnoise.trials.declare.design import TrialDesign, check_pair
 from pmxnoise.trials.declare.layout import Layout
 from pmxnoise.trials.declare.model import StructuralModel
 from pmxnoise.trials.declare.priors import Priors
-from pmxnoise.trials.events.roles import Roles, resolve
-from pmxnoise.trials.events.rows import Records
+from pmxnoise.trials.events.roles import Roles, headings, resolve
 from pmxnoise.trials.private.contributions import contributions, read_subjects
+from pmxnoise.trials.private.fingerprints import fingerprints
 from pmxnoise.trials.private.ledger import Ledger, require_budget, spend
 from pmxnoise.trials.private.mechanism import Mechanism
 from pmxnoise.trials.release.file import Contents
@@ -108,8 +107,11 @@ def calibrate(
         noisy = {name: runs[0] for name, runs in mechanism.answer(answers).items()}
         return Release(Contents(plan, version, noisy, mechanism.estimate(noisy)), observed)
 
-    purpose = f"{plan.method.name}: {', '.join(plan.shares)}"
-    release = draw() if spent is None else spend(spent, purpose, _fingerprints(records), ledger, draw)
+    if spent is None:
+        release = draw()
+    else:
+        purpose = f"{plan.method.name}: {', '.join(plan.shares)}"
+        release = spend(spent, purpose, fingerprints(data[plan.roles.id], subjects.events), ledger, draw)
     for message in release.warnings:
         warn(message, ReleaseWarning)
     return release
@@ -141,7 +143,9 @@ def make_plan(
     resolved = resolve(data, roles, required, taken=declared)
     for name in declared:
         checks.column(data, name, "a covariate")
-    layout = study_layout(layout, data.columns, model, design, resolved, declared)
+    layout = study_layout(
+        layout, headings(data, [*resolved.columns.values(), *declared]), model, design, resolved, declared
+    )
     least = chosen.min_observations if min_observations is None else min_observations
     least = checks.whole("min_observations", least, at_least=1)
     shares = split_budget(epsilon, chosen.weights(priors, budgeted(declared), split))
@@ -156,12 +160,3 @@ def _epsilon_to_spend(epsilon: float | None, backend: str, public_source: bool) 
     if epsilon is not None:
         exact("epsilon", epsilon)
     return None
-
-
-def _fingerprints(records: Records) -> list[int]:
-    """A hash of each subject's measurements, whatever their ID and the order of their rows."""
-    rows = records.is_measured
-    hashes = pd.util.hash_array(pd.util.hash_array(records.time[rows]) + records.value[rows].view(np.uint64))
-    totals = np.zeros(records.n_subjects, np.uint64)
-    np.add.at(totals, records.subject[rows], hashes)
-    return list(totals[totals != 0].tolist())

@@ -13,7 +13,7 @@ from pmxnoise.trials.declare.layout import Layout
 from pmxnoise.trials.declare.model import StructuralModel
 from pmxnoise.trials.declare.priors import Priors
 from pmxnoise.trials.events.cells import Cells
-from pmxnoise.trials.events.roles import Roles, resolve
+from pmxnoise.trials.events.roles import Roles, headings, resolve
 from pmxnoise.trials.events.rows import Dosing
 from pmxnoise.trials.events.timeline import order_events
 from pmxnoise.trials.private.calibration import make_plan
@@ -103,7 +103,8 @@ def validate(
         *(model_checks.design_fit(records, design) if design else ()),
     ]
     proposes = layout is None and len(events.rows) > 0
-    code = as_code(propose_layout(data, resolved, events, declared, design)) if proposes else ""
+    headed = data.loc[:, data.columns.isin(headings(data, [*resolved.columns.values(), *declared]))]
+    code = as_code(propose_layout(headed, resolved, events, declared, design)) if proposes else ""
     return Validation.of(data, findings, unchecked, code)
 
 

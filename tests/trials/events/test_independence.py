@@ -10,8 +10,9 @@ import pytest
 from events_support import CELLS, FORMS, ODD_CELLS, Unprintable, joined, neighbours, objects, plain_study, stories
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from support import noise_free
 
-from pmxnoise import checks, trials
+from pmxnoise import checks, datasets, trials
 from pmxnoise.trials.events.cells import Column
 from pmxnoise.trials.events.clock import read_lengths
 from pmxnoise.trials.events.moments import read_moments
@@ -152,3 +153,17 @@ def test_one_subjects_cells_in_a_file_change_nobody_else(tmp_path, name, word):
     assert set(stories(read[0])) <= set(stories(read[1])) and stories(read[0]) == stories(STUDY)
     for data in read:
         assert Column(data.SEX).matching([1, 2])[: len(STUDY)].tolist() == (STUDY.SEX - 1).tolist()
+
+
+@pytest.mark.parametrize("place", [0, 9])
+def test_a_stray_note_in_a_column_without_a_heading_does_not_reach_the_release(tmp_path, place):
+    study = datasets.theophylline().rename(columns={"DV": "CONC"})
+    study.insert(0, "Obs", study.index + 1)
+    public = []
+    for note in (None, "withdrew"):
+        with pd.ExcelWriter(tmp_path / "study.xlsx", engine="xlsxwriter") as book:
+            study.to_excel(book, index=False, startcol=1)
+            book.sheets["Sheet1"].write(len(study), place, note)
+        release = noise_free(trials.read_events(tmp_path / "study.xlsx"))
+        public.append((release.document(), list(release.generate(seed=1).data)))
+    assert public[0] == public[1]

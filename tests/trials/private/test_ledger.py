@@ -139,6 +139,8 @@ def test_a_ledger_that_was_cut_short_is_refused_and_left_alone(ledger, size):
         ("UPDATE spends SET epsilon = '1/0', result = NULL", "as a ledger"),
         ("UPDATE spends SET epsilon = '1/100' WHERE number = 2", "entry 2 does not have the epsilon"),
         ("DELETE FROM spends WHERE number = 1", "an entry is missing"),
+        ("DELETE FROM spends WHERE number = 2", "an entry is missing"),
+        ("DELETE FROM spends", "an entry is missing"),
         ("UPDATE budget SET epsilon = '1/4'", "its budget"),
         ("INSERT INTO budget VALUES ('9')", "no single budget"),
     ],
@@ -189,6 +191,25 @@ def test_nor_does_a_new_ledger_under_the_old_name(ledger):
     repeats(STUDY, ledger)
     ledger.path.unlink()
     assert "fit number 2" in repeats(STUDY, trials.Ledger(ledger.path, 1))
+
+
+@pytest.mark.parametrize(
+    "mended",
+    [
+        STUDY.assign(ID=STUDY.ID + 50),
+        STUDY.assign(DV=STUDY.DV * 1000, TIME=STUDY.TIME * 60),
+        STUDY[STUDY.TIME < 20].astype({"DV": "float32", "ID": "str"}),
+    ],
+    ids=["new IDs", "new units", "fewer samples"],
+)
+def test_mending_a_study_does_not_make_it_new(mended):
+    repeats(STUDY)
+    assert "fit number 2" in repeats(mended)
+
+
+def test_other_people_under_the_same_ids_and_times_are_new():
+    studies = (trials.generate(model(), design(), 200, seed=seed).data.round({"DV": 1}) for seed in range(3))
+    assert [repeats(study) for study in studies] == ["", "", ""]
 
 
 def test_pooling_two_studies_keeps_each_ones_history(ledger):
