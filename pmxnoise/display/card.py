@@ -2,10 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from pmxnoise.display.content import Content
-from pmxnoise.display.drawing.painter import can_draw, memory_is_limited
 from pmxnoise.display.render import to_html, to_text
 
 
@@ -17,16 +14,6 @@ class Shown:
 
     def _repr_html_(self) -> str:
         return to_html(self._card())
-
-    def _repr_mimebundle_(self, **options: Any) -> Any:
-        # Where pictures cannot be made, the browser draws. The HTML goes along, for readers without a kernel.
-        if not (memory_is_limited() and any(part.figures for part in self._card().parts())) or can_draw():
-            return {}
-        from pmxnoise.display.screen import Screen
-
-        screen = Screen()
-        screen.present(self._card())
-        return screen.bundle()
 
     def __repr__(self) -> str:
         return to_text(self._card())

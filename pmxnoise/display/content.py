@@ -79,7 +79,3 @@ class Content:
     setting: Mapping[str, str] = field(default_factory=dict)
     code: str = ""
     prompt: str = ""
-
-    def parts(self) -> list["Content"]:
-        """This content, and all that lies inside it."""
-        return [self, *(part for inner in [*self.sections, *self.folded] for part in inner.parts())]

@@ -1,4 +1,4 @@
-"""The one widget behind every live view: a card whose charts the browser draws, under a row of controls."""
+"""The one widget behind every explorer: a card whose charts the browser draws, under a row of controls."""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -31,7 +31,7 @@ class Screen(anywidget.AnyWidget):
         super().__init__(_esm=_script(), _css=_style())
         self._identity = self.model_id
 
-    def present(self, card: Content, fits: Sequence[Fit] = (), extras: Mapping[str, Any] | None = None) -> None:
+    def present(self, card: Content, fits: Sequence[Fit], extras: Mapping[str, Any]) -> None:
         """Show a card. `fits` says how its first charts give way, and `extras` go to the script as they are."""
         charts: list[dict[str, str]] = []
 
@@ -40,7 +40,7 @@ class Screen(anywidget.AnyWidget):
             charts.append({"spec": json.dumps(fit.applied(drawing.layout())), "rows": drawing.rows()})
             return '<div class="pmx-figure"></div>'
 
-        self._shown = json.dumps({"card": html_body(card, slot), "charts": charts, **(extras or {})})
+        self._shown = json.dumps({"card": html_body(card, slot), "charts": charts, **extras})
 
     def bundle(self) -> dict[str, Any]:
         """What an output needs in order to show the widget, unless that is closed."""
@@ -60,4 +60,5 @@ def _script() -> str:
 
 @cache
 def _style() -> str:
-    return f"{style_sheet('card')} {style_sheet('screen')} {theme.DARK_PAGES} {{.pmx-screen {{{theme.dark_rules()}}}}}"
+    dark = f"{theme.DARK_PAGES} {{.pmx-explorer {{{theme.dark_rules()}}}}}"
+    return f"{style_sheet('card')} {style_sheet('screen')} {dark}"

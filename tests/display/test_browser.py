@@ -249,6 +249,19 @@ def test_every_view_fits_a_small_screen(lab, run, name):
     assert lab.page.locator("#filebrowser").is_visible() and output.evaluate(FAULTS) == []
 
 
+def test_tables_of_real_size_fit_or_scroll_beside_their_labels(lab, run):
+    build = "tables.tabulate(datasets.airline_miles(), {}, 'miles', 'carrier', tables.new_secret()).perturb(PARAMS)"
+    output = run(build.format("['time_zone', 'quarter']"))
+    expect(output.locator(".pmx-table").first).to_be_visible()
+    assert output.evaluate(FAULTS) == []
+
+    live = run(build.format("['destination', 'month']") + ".explore()").locator(".pmx-explorer")
+    live.locator(".pmx-scroll").evaluate("box => box.scrollTo(1e4, 1e4)")
+    live.scroll_into_view_if_needed()
+    for part in (live.get_by_label("Rows", exact=True), live.locator("th").last, live.locator("td:first-child").last):
+        expect(part).to_be_in_viewport(ratio=0.9)
+
+
 def test_a_moved_setting_survives_a_restart_a_reopening_and_a_lack_of_trust(lab, folder):
     notebook = start(lab, folder, "saved.ipynb", "from pmxnoise import tables\ntables.Params().explore()")
     live, still = notebook.locator(".pmx-explorer"), notebook.locator(".pmx-still")
@@ -289,16 +302,19 @@ def test_a_moved_setting_survives_a_restart_a_reopening_and_a_lack_of_trust(lab,
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="Only Linux enforces ulimit -v")
-def test_under_a_memory_limit_the_browser_draws_and_the_kernel_lives(lab, folder):
+def test_under_a_memory_limit_charts_are_drawn_and_survive_a_reopening(lab, folder):
     limit = "import resource\nresource.setrlimit(resource.RLIMIT_AS, (16 * 2**30,) * 2)\nfrom pmxnoise import tables"
-    cells = "tables.calib_diff()", "tables.Params().explore()", "tables.calib_diff().plot().save('a.png')"
-    notebook = start(lab, folder, "limited.ipynb", limit, *cells)
-    expect(notebook.locator("svg.marks")).to_have_count(2)
-    expect(notebook.locator(".jp-Cell").last).to_contain_text("ulimit -v")
+    notebook = start(lab, folder, "limited.ipynb", limit, "tables.calib_diff()", "tables.Params().explore()")
     type_in(notebook, "sigma_nu", "0.1")
-    expect(notebook.locator(".pmx-explorer")).to_contain_text(AT_RISK)
+    expect(notebook.locator(".pmx-still")).to_contain_text(AT_RISK)
+    lab.save()
     lab.shut_down()
     expect(notebook.locator(".pmx-explorer").get_by_text(HINT)).to_be_visible()
+    lab.open("limited.ipynb")
+    for place in (1, 2):
+        expect_picture(notebook.locator(".jp-Cell").nth(place))
+    expect(notebook.get_by_text("model not found")).to_be_hidden()
+    lab.shut_down()
 
 
 def test_the_first_lesson_shows_its_charts_untrusted_and_after_a_run(lab, folder):

@@ -111,6 +111,10 @@ def test_a_private_release_shows_no_exact_statistic():
     assert shown_every_time(secrets, [exact]) == list(secrets)
 
 
+def parts_of(card):
+    return [card, *(part for inner in [*card.sections, *card.folded] for part in parts_of(inner))]
+
+
 @pytest.mark.parametrize("name", VIEWS)
 def test_every_view_keeps_the_rules_of_wording_colour_and_size(name):
     view = VIEWS[name]()
@@ -121,7 +125,7 @@ def test_every_view_keeps_the_rules_of_wording_colour_and_size(name):
         assert min(map(float, re.findall(r'font-size="([\d.]+)', picture))) >= 12
         assert set(re.findall(r'(?:fill|stroke)="([^"]+)"', picture)) <= {*theme.DARK, "none", "transparent"}
     card = card_of(view) if isinstance(view, Shown) else view._still()
-    for part in card.parts():
+    for part in parts_of(card):
         for table in part.tables:
             headings = [] if table.verbatim else written(table).headings
             # The example's own column is the user's word.

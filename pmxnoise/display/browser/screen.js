@@ -50,7 +50,8 @@ function render({ model, el }) {
   const panel = made("div", { className: "pmx-controls" });
   const hint = made("p", { className: "pmx-notice pmx-warning pmx-hint", hidden: true });
   const answer = made("div", { className: "pmx-answer", ariaLive: "polite" });
-  const root = made("div", { className: "pmx pmx-screen tex2jax_ignore mathjax_ignore" }, heading, panel, hint, answer);
+  const root = made("div", { className: "pmx pmx-explorer tex2jax_ignore mathjax_ignore" });
+  root.append(heading, panel, hint, answer);
   const [controls, charts, waiting, closing] = [new Map(), [], [], new AbortController()];
   let shown, turn, resting, isAlive = true, isDrawing, isStale;
 
@@ -70,7 +71,7 @@ function render({ model, el }) {
   }
 
   function showControls() {
-    for (const description of shown.controls ?? []) {
+    for (const description of shown.controls) {
       const { name, kind, options, disabled } = description;
       if (!controls.has(name)) {
         controls.set(name, builtControl(description, change => request(name, change)));
@@ -98,9 +99,8 @@ function render({ model, el }) {
     }
     slots.forEach((slot, place) => slot.replaceWith(charts[place].element));
     answer.replaceChildren(...card.childNodes);
-    heading.innerHTML = now.heading ?? "";
+    heading.innerHTML = now.heading;
     hint.textContent = `No kernel is behind this view. ${now.hint}`;
-    root.classList.toggle("pmx-explorer", Boolean(now.controls));
     root.ariaBusy = Boolean(turn);
     if (!root.parentNode) el.append(root);
   }
@@ -123,7 +123,7 @@ function render({ model, el }) {
   function setAlive(now) {
     if (now === isAlive) return;
     [isAlive, turn, waiting.length] = [now, undefined, 0];
-    hint.hidden = now || !shown.controls;
+    hint.hidden = now;
     refresh();
   }
 

@@ -49,18 +49,18 @@ class Painter:
             with suppress(OSError), process:
                 process.kill()
 
-    def call(self, name: str, argument: Any, **options: Any) -> Any:
-        """The result of one of vl-convert's functions."""
+    def call(self, name: str, **options: Any) -> Any:
+        """The result of one of the worker's jobs."""
         with self._turn:
             try:
                 process = self.start()
                 assert process.stdin and process.stdout
-                pickle.dump((name, argument, options), process.stdin)
+                pickle.dump((name, options), process.stdin)
                 process.stdin.flush()
                 succeeded, result = pickle.load(process.stdout)
             except (OSError, EOFError, pickle.UnpicklingError):
                 self.stop()
-                raise DrawingError(f"The chart could not be drawn: {_cause()}") from None
+                raise DrawingError("The chart could not be drawn: the process that draws stopped. Try again.") from None
             except BaseException:
                 self.stop()  # Its late answer would be taken for that of the next call.
                 raise
@@ -78,29 +78,4 @@ PAINTER = Painter(warm_up=True)
 
 def convert(spec: dict[str, Any], form: str, **options: Any) -> Any:
     """A specification as "svg", "png", "pdf" or "scenegraph". No request leaves the machine."""
-    return PAINTER.call(f"vegalite_to_{form}", spec, allowed_base_urls=[], **options)
-
-
-def can_draw() -> bool:
-    try:
-        return bool(convert({"mark": "point"}, "svg"))
-    except DrawingError:
-        return False
-
-
-def memory_is_limited() -> bool:
-    """Whether ``ulimit -v`` is in force. The engine reserves more address space than such a limit usually allows."""
-    if sys.platform == "win32":
-        return False
-    import resource
-
-    return resource.getrlimit(resource.RLIMIT_AS)[0] != resource.RLIM_INFINITY
-
-
-def _cause() -> str:
-    if memory_is_limited():
-        return (
-            "vl-convert cannot run under this limit on virtual memory (ulimit -v). "
-            "A running notebook still shows charts, and a figure's .data and its .json file hold the numbers."
-        )
-    return "the process that runs vl-convert stopped. Try again."
+    return PAINTER.call("draw", spec=spec, form=form, **options)
