@@ -154,6 +154,8 @@ class Explorer(Screen):
             control.described() | {"name": name, "disabled": name in self.scene.disabled}
             for name, control in self.controls.items()
         ]
+        # Kept with the answer, since the controls of a closed explorer can still be moved.
+        self._named = {control.description: control.stated for control in self.controls.values() if control.stated}
         extras = {"heading": html_body(self._heading), "controls": controls, "turn": self._turn, "hint": _HINT}
         self.present(self._answer(), self._fits, extras)
         self.set_trait("value", self.scene.value)
@@ -171,9 +173,8 @@ class Explorer(Screen):
         )
 
     def _still(self) -> Card:
-        named = {control.description: control.stated for control in self.controls.values() if control.stated}
-        heading = self._heading
-        return replace(self._answer(), title=heading.title, prompt=heading.prompt, setting=named, footnote=_HINT)
+        title, prompt = self._heading.title, self._heading.prompt
+        return replace(self._answer(), title=title, prompt=prompt, setting=self._named, footnote=_HINT)
 
     def _still_bundle(self) -> dict[str, str]:
         html = f'<style>{style_sheet("still")}</style><div class="pmx-still">{to_html(self._still())}</div>'

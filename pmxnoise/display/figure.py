@@ -133,5 +133,12 @@ def _layout(draw: Callable[..., Any], slots: tuple[str, ...], options: tuple[tup
 
 
 def _records(frame: pd.DataFrame) -> str:
-    labels = {name: frame[name].map(all_legible) for name, dtype in frame.dtypes.items() if dtype.kind == "O"}
-    return str(frame.assign(**labels).to_json(orient="records", double_precision=12))
+    labels = {name: frame[name].map(all_legible) for name in frame if _may_be_illegible(frame[name])}
+    return str(frame.assign(**labels).to_json(orient="records", double_precision=15))
+
+
+def _may_be_illegible(column: pd.Series) -> bool:
+    """Labels repeat and nearly all are legible, so a look at the distinct ones spares a repaint the rest."""
+    if isinstance(column.dtype, pd.StringDtype):
+        return any(legible(text) != text for text in column.unique() if isinstance(text, str))
+    return bool(column.dtype.kind == "O")

@@ -136,6 +136,13 @@ def test_closing_frees_the_widgets_and_the_scene():
     assert alive() is None and len(ipywidgets.widgets.widget._instances) == before
 
 
+def test_a_closed_explorer_names_the_setting_of_its_last_answer():
+    explorer = PARAMS.explore()
+    explorer.close()
+    explorer.controls["sigma_nu"].value = 0.1
+    assert "sigma_nu: 0.4 ·" in repr(explorer) and explorer.value.sigma_nu == 0.4
+
+
 def test_the_grid_explorer_offers_each_scenarios_own_betas():
     explorer = EXPLORERS["grid explorer"]()
     for scenario, betas in (("I", [0.2]), ("IIa", [0.1]), ("all", [0.1, 0.2])):

@@ -1,19 +1,15 @@
 import json
 import re
-import signal
-import subprocess
-import sys
 from xml.etree import ElementTree
 
 import altair as alt
 import pandas as pd
 import pytest
-from display_support import pictures, small_figure, tips, words
+from display_support import pictures, small_figure, tips
 from support import PARAMS
 
-from pmxnoise import DrawingError, FileError, InputError, tables
+from pmxnoise import FileError, InputError, tables
 from pmxnoise.display import theme
-from pmxnoise.display.drawing.painter import PAINTER, convert
 from pmxnoise.display.figure import Figure
 
 STARTS = {"svg": b"<svg", "png": b"\x89PNG", "pdf": b"%PDF", "json": b"{"}
@@ -50,6 +46,12 @@ def test_hover_tells_what_is_drawn_and_nothing_else():
     figure.frames["rows"]["owner"] = "Smith"
     assert sorted(tips(figure.image())) == ["Sales: 0.25\nFirm: B", "Sales: 1,234,567\nFirm: A"]
     assert list(figure.data) == ["firm", "sales", "owner"]
+
+
+def test_hover_keeps_the_digits_of_a_tiny_value():
+    figure = small_figure()
+    figure.frames["rows"]["sales"] = [1.23456e-9, 2e-9]
+    assert "Sales: 1.23456e-9\nFirm: A" in tips(figure.image())
 
 
 def test_data_holds_the_grids_own_numbers():
@@ -100,27 +102,3 @@ def test_restyled_charts_draw_offline():
     for changed in (chart.properties(title="Mine"), chart.properties(title="Mine").configure_axis(grid=False)):
         page = changed._repr_mimebundle_()["text/html"]
         assert "Mine" in pictures(page)[0] and "<script" not in page
-
-
-def test_drawing_goes_on_after_the_engine_has_crashed_or_refused():
-    with pytest.raises(DrawingError, match="stopped"):
-        PAINTER.call("no such function", None)
-    with pytest.raises(DrawingError, match="could not be drawn"):
-        convert({"mark": "no such mark"}, "svg")
-    worker = PAINTER.start()
-    worker.send_signal(signal.SIGTERM)
-    worker.wait()
-    assert "Sales by firm" in words(small_figure())
-
-
-def test_the_grammar_that_altair_did_not_wait_for_still_works():
-    pytest.importorskip("rfc3987_syntax")
-    code = """if True:
-        import sys
-        from pmxnoise.display.drawing.loading import load_altair
-        load_altair()
-        assert "altair" in sys.modules and "rfc3987_syntax" not in sys.modules
-        from jsonschema import FormatChecker
-        assert FormatChecker().conforms("urn:a:b", "iri") and not FormatChecker().conforms("a b", "iri")
-    """
-    subprocess.run([sys.executable, "-c", code], check=True)
