@@ -1,20 +1,12 @@
-"""python -m benchmarks [targets] [features] [repaint] [accuracy]: every figure in docs/performance.md."""
+"""python -m benchmarks [PART ...]: every figure in docs/performance.md. Each part gets a process of its own."""
 
+import subprocess
 import sys
-import warnings
-from importlib import import_module
 
-import duckdb
+PARTS = ("accuracy", "calibration", "generation", "tables", "reading", "views", "repaint", "lessons", "features")
 
-from pmxnoise import PmxnoiseWarning, trials
-
-PARTS = ("targets", "features", "repaint", "accuracy")
-
-warnings.simplefilter("ignore", PmxnoiseWarning)
-duckdb.sql("SET enable_progress_bar = false")
-trials.enable_dp_engines()
 if set(sys.argv[1:]) - set(PARTS):
-    sys.exit(__doc__)
+    sys.exit(f"{__doc__}\nThe parts are: {', '.join(PARTS)}.")
 for part in sys.argv[1:] or PARTS:
     print(f"\n## {part}\n", flush=True)
-    import_module(f"benchmarks.{part}").run()
+    subprocess.run([sys.executable, "-m", f"benchmarks.{part}"], check=True)

@@ -1,11 +1,15 @@
-"""Every public feature through each interface, on small, large and ten-times-larger inputs."""
+"""Every public feature through each interface, on a small and a large input."""
 
 import itertools
+import subprocess
+import sys
 import tempfile
+import warnings
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import altair as alt
+import duckdb
 import numpy as np
 import pandas as pd
 import pyreadstat
@@ -13,7 +17,7 @@ import vl_convert
 
 from benchmarks import workloads as w
 from benchmarks.baselines import duckdb_rollup, plain_hash_loop, register
-from pmxnoise import lessons, tables, trials
+from pmxnoise import PmxnoiseWarning, lessons, tables, trials
 
 
 class Case(NamedTuple):
@@ -40,11 +44,9 @@ def views(**things):
 
 def moves(name, explorer, control):
     slider = explorer.controls[control]
-    positions = itertools.cycle(range(len(slider.options))[::-1])
+    values = itertools.cycle([value for _, value in slider.options][::-1])
     return Case(
-        f"explorer: {name}",
-        lambda: setattr(slider, "index", next(positions)),
-        timed("one plain Altair line", plain_chart),
+        f"explorer: {name}", lambda: setattr(slider, "value", next(values)), timed("one plain Altair line", plain_chart)
     )
 
 
@@ -59,7 +61,7 @@ def files(name, export, read, frame, folder, endings):
         yield Case(
             f"write {name} .{ending}",
             lambda p=path: export(p),
-            timed("pandas", lambda p=path, f=pandas_write: f(frame, p, index=False)),
+            timed("pandas", lambda p=folder / f"plain.{ending}", f=pandas_write: f(frame, p, index=False)),
         )
         yield Case(
             f"read {name} .{ending}", lambda p=path: read(p), timed("pandas", lambda p=path, f=pandas_read: f(p))
@@ -72,7 +74,7 @@ def trials_cases(size, folder):
     yield Case("generate", lambda: w.study(size), simulating)
     yield Case("calibrate", lambda: w.calibrate(data), simulating)
     yield Case("predict", lambda: w.MODEL.predict(data), simulating)
-    yield Case("validate", lambda: trials.validate(data, model=w.MODEL), simulating)
+    yield Case("validate", lambda: trials.validate(data, model=w.MODEL, design=w.DESIGN, priors=w.PRIORS), simulating)
     yield Case("compare", lambda: study.compare(data), simulating)
     yield from views(release=release, study=study, validation=trials.validate(data), comparison=study.compare(data))
     yield moves("release", release.explore(), "seed")
@@ -107,7 +109,7 @@ def table_cases(size, folder):
     endings = ("csv", "parquet", "xlsx")[: 3 if size <= 100_000 else 2]
     yield from files(
         "table",
-        lambda path: table.export(path, "stratum"),
+        lambda path: table.export(path, "stratum", force=True),
         tables.read_table,
         table.publish("stratum"),
         folder,
@@ -120,11 +122,14 @@ def register_cases(size, folder):
     cells = w.tabulate(records)
     table, rollup = cells.perturb(w.PARAMS), timed("DuckDB rollup", lambda: duckdb_rollup(records))
     yield Case("tabulate", lambda: w.tabulate(records), rollup)
+    yield Case("noise per unit", lambda: cells.perturb(w.PARAMS), rollup)
+    yield Case("report and its view", lambda: table.report()._repr_html_(), rollup)
+    yield Case("pivot and its view", lambda: table.pivot("division", "region")._repr_html_(), rollup)
     yield Case("linked risk", lambda: table.assess_risk("linked"), rollup)
     yield Case(
         "two_promises", lambda: lessons.two_promises(records, "group", "turnover", "firm", w.PARAMS, 1, 1e4), rollup
     )
-    yield from views(cells=cells)
+    yield from views(cells=cells, table=table)
 
 
 def grid_cases(size, folder):
@@ -142,7 +147,13 @@ def grid_cases(size, folder):
     yield moves("grid", grid.explore(), "plot")
 
 
+def importing(modules):
+    return lambda: subprocess.run([sys.executable, "-c", f"import {modules}"], check=True)
+
+
 def fixed_cases(size, folder):
+    libraries = timed("pandas and scipy.special", importing("pandas, scipy.special"))
+    yield Case("import both engines", importing("pmxnoise.trials, pmxnoise.tables"), libraries)
     release, ledger = w.calibrate(w.study(12).data), trials.Ledger(folder / "ledger", 100)
     sizes = itertools.count(12)
     yield Case("preflight and its view", lambda: trials.preflight(w.PRIORS, 1, next(sizes))._repr_html_())
@@ -153,23 +164,21 @@ def fixed_cases(size, folder):
         lambda: trials.calibrate(w.study(12).data, w.MODEL, w.DESIGN, w.PRIORS, 1, ledger=ledger),
     )
     for name, thing in (("release", release), ("params", w.PARAMS)):
-        yield Case(f"save and load {name}", lambda t=thing: (t.save(folder / "a.json"), t.load(folder / "a.json")))
+        yield Case(f"save and load {name}", lambda t=thing, p=folder / f"{name}.json": (t.save(p), t.load(p)))
     yield from views(model=w.MODEL, design=w.DESIGN, priors=w.PRIORS, params=w.PARAMS, ledger=ledger)
     yield Case("save a figure as .png", lambda: w.PARAMS.plot().save(folder / "a.png"))
     yield moves("differencing", tables.calib_diff().explore(), "loss")
     yield moves("priors", w.PRIORS.explore(), "epsilon")
     yield moves("model", w.MODEL.explore(w.DESIGN), "factor")
     yield moves("params", w.PARAMS.explore(), "n")
-    yield moves("neighbours", lessons.neighbours_game(), "epsilon")
-    yield moves("largest firm", lessons.largest_firm_game(), "rho")
     yield moves("promises", lessons.explore_promises(w.PARAMS), "size")
 
 
 GROUPS = {
-    "subjects": (trials_cases, (12, 5000, 50_000)),
-    "cells": (table_cases, (100, 100_000, 1_000_000)),
-    "records": (register_cases, (1000, 300_000, 3_000_000)),
-    "values of sigma_nu": (grid_cases, (6, 500, 5000)),
+    "subjects": (trials_cases, (12, 5000)),
+    "cells": (table_cases, (100, 300_000)),
+    "records": (register_cases, (1000, 1_000_000)),
+    "values of sigma_nu": (grid_cases, (6, 500)),
     "": (fixed_cases, (1,)),
 }
 
@@ -187,3 +196,10 @@ def run():
         for name, cells in results.items():
             w.row(name, *cells, *[""] * (len(sizes) + 1 - len(cells)))
         print()
+
+
+if __name__ == "__main__":
+    warnings.simplefilter("ignore", PmxnoiseWarning)
+    duckdb.sql("SET enable_progress_bar = false")
+    trials.enable_dp_engines()
+    run()
