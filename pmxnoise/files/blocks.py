@@ -18,7 +18,10 @@ from pyarrow import csv as arrow_csv
 from pmxnoise.columns import NO_VALUE
 from pmxnoise.files.header import Hints, Rows
 from pmxnoise.files.sheet import column_names
+from pmxnoise.numerics import Ints
 
+# NumPy is several times faster on stretches that stay in the processor's cache.
+_CACHED_BYTES = 120_000
 _MISSING = {*NO_VALUE, *map(str.upper, NO_VALUE), "NaN", "None"}
 _WHOLE = r"-?(?:0|[1-9][0-9]{0,14})"
 _COULD_BE_THOUSANDS = re.compile(r"-?[1-9][0-9]{0,2}[.,][0-9]{3}")
@@ -71,7 +74,8 @@ class Parser:
             if b"#" in text or b"TABLE" in text or (quotes and squeezed != text):
                 return None
             text = squeezed
-        if quotes and (quotes % 2 or f'{self.separator} "'.encode() in text):
+        # Arrow would keep a quotation mark that follows a space.
+        if quotes and (quotes % 2 or (b" " in text and f'{self.separator} "'.encode() in text)):
             return None
         with suppress(pa.ArrowInvalid):
             table = self._parsed(text)
@@ -106,23 +110,17 @@ class Parser:
         return table
 
     def _columns_with_codes(self, text: bytes) -> Iterable[int]:
-        """Where a cell starts like 007 or 0x1, or holds the like of 1E5. Arrow would make numbers of those."""
-        letters = np.frombuffer(b"".join([b"\n", text, b"\n"]), np.uint8)
-        before, here, after = letters[:-2], letters[1:-1], letters[2:]
-        is_separator = letters == ord(self.separator)
-        # Line ends, spaces and the quotation mark come first in ASCII, and letters come after the digits.
-        starts_cell = is_separator[:-2] | (before <= ord('"'))
-        is_odd = starts_cell & (here == ord("0")) & (after >= ord("0")) & ~is_separator[2:]
-        for letter in filter(text.__contains__, b"eE"):
-            is_odd |= (here == letter) & _is_digit(before) & _is_digit(after)
-        if not is_odd.any():
+        """The columns in which Arrow might make a number of a code."""
+        codes = _code_positions(text, self.separator) if self.plain else []
+        if not len(codes):
             return []
-        width, is_line_end = len(self.header), here == ord("\n")
-        cell_ends = np.flatnonzero(is_separator[1:-1] | is_line_end)
+        letters, width = np.frombuffer(text, np.uint8), len(self.header)
+        is_line_end = letters == ord("\n")
+        cell_ends = np.flatnonzero(is_line_end | (letters == ord(self.separator)))
         # With a separator inside a cell, or an empty line, counting does not tell the column.
         if not np.array_equal(cell_ends[width - 1 :: width], np.flatnonzero(is_line_end)):
             return self.plain
-        return set(np.unique(cell_ends.searchsorted(np.flatnonzero(is_odd)) % width).tolist())
+        return set(np.unique(cell_ends.searchsorted(codes) % width).tolist())
 
 
 def count(text: bytes, sign: bytes) -> int:
@@ -141,8 +139,26 @@ def _plain_type(cells: set[str], mark: str, is_settled: bool) -> Any:
     return pa.float64() if is_settled or not all(map(_COULD_BE_THOUSANDS.fullmatch, fractions)) else None
 
 
-def _is_digit(letters: Any) -> Any:
-    return (letters >= ord("0")) & (letters <= ord("9"))
+def _code_positions(text: bytes, separator: str) -> Ints:
+    """Where a cell starts like 007 or 0x1, or holds the like of 1E5."""
+    found = [np.empty(0, np.int64)]
+    for start in range(0, len(text), _CACHED_BYTES):
+        stretch = text[start - 1 : start + _CACHED_BYTES + 1] if start else b"\n" + text[: _CACHED_BYTES + 1]
+        letters = np.frombuffer(stretch, np.uint8)
+        before, here = letters[:-2], letters[1:-1]
+        # Below "0", the difference wraps round to a large number.
+        is_digit = letters - np.uint8(ord("0")) < 10
+        # Line ends, spaces and the quotation mark come first in ASCII.
+        starts_cell = (before == ord(separator)) | (before <= ord('"'))
+        is_code = starts_cell & (here == ord("0")) & is_digit[2:]
+        for letter in b"eE":
+            if letter in stretch:
+                is_code |= is_digit[:-2] & (here == letter) & is_digit[2:]
+        for letter in b"xX":
+            if letter in stretch:
+                is_code |= (before == ord("0")) & (here == letter)
+        found.append(start + np.flatnonzero(is_code))
+    return np.concatenate(found)
 
 
 def _is_huge(numbers: Any) -> bool:

@@ -13,6 +13,7 @@ SAMPLE_ROWS = 200
 Rows = list[list[str]]
 
 _VALUE = re.compile(r"\W*\d[\d\s.,']*(?:[eEdD][+-]?\d+)?[^\w+]*")
+_DATE = re.compile(r"\s*\d{1,4}([-/])\d\d?\1\d{1,4}")
 _YEAR = re.compile(r"(?:19|20)[0-9]{2}")
 
 
@@ -92,7 +93,9 @@ def evident_header(rows: Rows) -> int | None:
         could_be_title = len(full) > 1 and not filled[start + 1] and not _has_values(rows[full[1]])
         is_unclear = has_rival or could_be_data or could_be_title
     is_continued = any(below and below.isdisjoint(filled[start]) for below in filled[start + 1 : start + 2])
-    return None if is_unclear or is_continued else start
+    pairs = (pair for below in rows[start + 1 : start + 2] for pair in zip(rows[start], below, strict=False))
+    has_date_above_date = any(all(map(_DATE.match, pair)) for pair in pairs)
+    return None if is_unclear or is_continued or has_date_above_date else start
 
 
 def _has_values(row: list[str]) -> bool:

@@ -29,6 +29,7 @@ MAX_FILE_BYTES = 4_000_000_000
 # identifier changes its key. With no sample to score, it takes the first of these that fits every byte.
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _DETECTION: dict[str, Any] = {"cp_isolation": _ENCODINGS, "steps": 1, "chunk_size": 0, "preemptive_behaviour": False}
+_SAMPLE_BYTES = 1 << 20
 _STATISTICAL = {
     ".xpt": "xport",
     ".xport": "xport",
@@ -53,8 +54,7 @@ def open_table(location: Location, hints: Hints) -> Sheet | pd.DataFrame:
         if ending in (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"):
             return read_workbook(path.read_bytes(), ending, hints)
         if ending in (".parquet", ".pq"):
-            frame = pd.read_parquet(path)
-            return frame.reset_index(drop=not any(frame.index.names))
+            return _parquet(path)
         with path.open("rb") as file:
             # NONMEM's text files also end in .dta.
             is_stata = re.match(rb"<stata_dta>|[f-s][\x01\x02]\x01", file.read(11))
@@ -111,14 +111,14 @@ def _nearest(path: Path) -> str:
 def _utf8(file: IO[bytes], encoding: str | None) -> IO[bytes]:
     from charset_normalizer import from_bytes
 
-    # ASCII says nothing about the encoding, so a long file need not be held whole.
-    telling = bytearray()
+    # The sample skips ASCII, which is the same in every encoding, and does not end inside a letter.
+    sample = bytearray()
     while stretch := file.read(1 << 16):
         checks.within_limit("unpacked bytes", file.tell(), MAX_FILE_BYTES, "Save only the columns you need.")
-        if not encoding and not stretch.isascii():
-            telling += stretch
+        if (len(sample) < _SAMPLE_BYTES or not sample[-1:].isascii()) and not stretch.isascii():
+            sample += stretch
     if not encoding:
-        if (match := from_bytes(telling, **_DETECTION).best()) is None:
+        if (match := from_bytes(sample, **_DETECTION).best()) is None:
             raise UnicodeError
         encoding = match.encoding
     file.seek(0)
@@ -136,6 +136,17 @@ def _only_member(path: Path) -> Any:
         if len(names) != 1:
             raise FileError(f"The archive holds {len(names)} files. Unpack the one that you need.")
         return archive.open(names[0])
+
+
+def _parquet(path: Path) -> pd.DataFrame:
+    from pyarrow import parquet
+
+    # As floats, long identifiers would be rounded for everyone as soon as one of them is missing.
+    table = parquet.read_table(path)
+    if table.schema.pandas_metadata is None:
+        return checks.frame("The file", table)
+    frame: pd.DataFrame = table.to_pandas(integer_object_nulls=True)
+    return frame.reset_index(drop=not any(frame.index.names))
 
 
 def _statistical(path: Path, kind: str, encoding: str | None) -> pd.DataFrame:

@@ -24,6 +24,7 @@ SPELLINGS = {
     "empty columns": "".join(f",{line},,\n" for line in CLEAN.splitlines()),
     "repeated header": CLEAN.replace("\n2,0,", "\nID,TIME,AMT,DV,EVID\n2,0,"),
     "units row": CLEAN.replace("EVID\n", "EVID\n-,h,mg,mg/L,-\n"),
+    "units row further down": CLEAN.replace("\n2,0,", "\n-,h,mg,mg/L,-\n2,0,"),
     "comments": "# made by hand, twice\n" + CLEAN.replace("\n2,0,", "\n# next, one, a, b, c, d\n#2,1,0,9,0\n2,0,"),
     "footnote": CLEAN + "\nSource: the lab\n",
     "total row": CLEAN + "Total,99,960,50,3\n",
@@ -231,6 +232,7 @@ def test_bad_options_are_named(saved, option):
         "firm,region,\nAcme,North,late\nBolt,South,ok\n",
         "firm,region,y,\nAcme,North,secret,ok\nBolt,South,2,ok\n",
         "firm,region,y,\n,,,note\nAcme,North,1,ok\nBolt,South,2,ok\n",
+        "Acme,North,2024-01-02\nBolt,South,2024-01-03\n",
         "city\nAcme Town\nBolt Hill\nCog End\n",
     ],
 )

@@ -5,9 +5,11 @@ import zipfile
 
 import openpyxl
 import pandas as pd
+import pyarrow as pa
 import pyreadstat
 import pytest
 import xlsxwriter
+from pyarrow import parquet
 from support import DATA, outside_file
 
 from pmxnoise import FileError, tables, trials
@@ -112,6 +114,14 @@ def test_a_merged_code_repeats_and_a_merged_amount_is_refused(workbook):
     assert tables.read_table(path, text="WT").WT.tolist() == ["70", "70"]
     with pytest.raises(FileError, match="'AMT' is merged"):
         trials.read_events(workbook([["ID", "TIME", "AMT"], [1, 0, 320], [1, 1]], ["C2:C3"]))
+
+
+@pytest.mark.parametrize("is_from_pandas", [False, True])
+def test_a_missing_id_in_parquet_rounds_no_other(tmp_path, is_from_pandas):
+    ids = pd.Series([2**60, 2**60 + 1, None], dtype=object)
+    table = pa.table(pd.DataFrame({"ID": ids, "TIME": 0.0, "DV": 1.0}))
+    parquet.write_table(table if is_from_pandas else table.replace_schema_metadata(), tmp_path / "a.parquet")
+    assert [int(cell) for cell in trials.read_events(tmp_path / "a.parquet").ID[:2]] == [2**60, 2**60 + 1]
 
 
 def test_merged_cells_in_an_open_document(tmp_path):

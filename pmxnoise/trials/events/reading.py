@@ -47,7 +47,7 @@ def read_events(
 ) -> pd.DataFrame:
     """Read a study from delimited text, Excel, Parquet, SAS, Stata or SPSS, as it was saved.
 
-    Rows marked ``C`` or ``#`` are dropped. Clock times and dates become hours since the subject's first row.
+    Rows marked ``C`` or ``#`` are dropped. Clock times and dates become time since the subject's first row.
     Text in DV, such as ``BLQ``, is kept. If the file can be read in two ways, the error names the option to pass.
 
     Parameters
@@ -110,9 +110,8 @@ def _read_cells(
     ids, measures = named("id"), named(*_MEASURES)
     sheet.refuse_merged_numbers(set(named("amt", "dv")) - set(text))
     sheet.keep &= ~_comments(sheet, ids, comments) & ~_totals(sheet, ids)
-    for first in np.flatnonzero(sheet.keep[:10])[:1] if named("time") else ():
-        # A row of units, such as "-, h, mg, mg/L", has no digit.
-        sheet.keep[first] = any(map(str.isdigit, "".join(sheet.row(first))))
+    for name in named("time")[:1]:
+        sheet.keep &= ~_without_digits(sheet, name)
     marks = Marks(hints.decimal, sheet)
 
     def convert(name: str, cells: Any) -> Any:
@@ -185,6 +184,16 @@ def _totals(sheet: Sheet, ids: list[str]) -> Mask:
     if subject is not first and (nobody := as_written(subject).is_null().to_numpy()).any():
         totals |= nobody & _matching(first, SUM_ROW)
     return totals
+
+
+def _without_digits(sheet: Sheet, time: str) -> Mask:
+    """Rows that cannot be events, such as the units "-, h, mg, mg/L"."""
+    found = np.ones(len(sheet.keep), bool)
+    for cells in (sheet.columns[time], *sheet.columns.values()):
+        if found.any():
+            has_digit = pc.match_substring_regex(cells, r"\pN") if cells.type == pa.string() else cells.is_valid()
+            found &= ~has_digit.to_numpy()
+    return found
 
 
 def _matching(cells: Any, pattern: str) -> Mask:
