@@ -119,6 +119,9 @@ def frame(name: str, value: Any) -> pd.DataFrame:
     if not hasattr(value, "__arrow_c_stream__") or not (hasattr(value, "schema") or hasattr(value, "columns")):
         advice = " Call .collect() on it first." if hasattr(value, "collect") else ""
         raise InputError(f"{name} must be a pandas, Polars or Arrow table, not a {type(value).__name__}.{advice}")
+    if hasattr(value, "with_columns"):
+        # One long number makes Polars choose 128-bit integers, which Arrow lacks.
+        value = value.cast({column: str for column, kind in value.schema.items() if str(kind).endswith("Int128")})
     table = pa.table(value)
     result = pd.DataFrame(dict(enumerate(map(_from_arrow, table.columns))), index=range(len(table)), copy=False)
     return result.set_axis(table.column_names, axis="columns")

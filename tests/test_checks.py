@@ -69,3 +69,9 @@ def test_an_endless_iterator_is_refused():
     with pytest.raises(InputError, match="past the limit"):
         checks.as_list(itertools.repeat(1))
     assert checks.as_list(iter(range(3))) == [0, 1, 2]
+
+
+def test_one_long_number_in_a_polars_frame_is_no_error():
+    polars = pytest.importorskip("polars")
+    ids = polars.DataFrame({"ID": [1, None, 2**70]}, schema={"ID": polars.Int128})
+    assert checks.frame("data", ids).ID.dropna().tolist() == ["1", str(2**70)]

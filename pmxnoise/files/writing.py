@@ -59,7 +59,7 @@ def _csv_fields(cells: pd.Series) -> pd.Series:
             fields = fields.mask(fields.str.fullmatch("-?[0-9]+"), fields + ".0")
     else:
         fields = _labels(pd.Series(distinct))
-        formula = fields.str.match(r"\s*[=+@-]|[\t\r]") & ~fields.str.fullmatch(NUMBER)
+        formula = fields.str.match(r"'*(?:\s*[=+@-]|[\t\r])") & ~fields.str.fullmatch(NUMBER)
         fields = fields.mask(formula, "'" + fields)
         fields = fields.mask(fields.str.contains('[,;"\t\r\n]'), '"' + fields.str.replace('"', '""') + '"')
     return pd.Series(fields.array.take(index, allow_fill=True))
