@@ -7,8 +7,8 @@ from typing import Any
 from pmxnoise import checks
 from pmxnoise.display import digits
 from pmxnoise.errors import InputError
+from pmxnoise.trials.events.moments import hours_in
 
-_HOURS = {"s": 1 / 3600, "min": 1 / 60, "h": 1.0, "hr": 1.0, "hour": 1.0, "d": 24.0, "day": 24.0, "week": 168.0}
 _POWERS = {"k": 3, "": 0, "d": -1, "m": -3, "u": -6, "µ": -6, "μ": -6, "mc": -6, "n": -9, "p": -12}
 _AMOUNTS = {prefix + base: (base, power) for prefix, power in _POWERS.items() for base in ("g", "mol", "IU", "U")}
 _VOLUMES = {prefix + litre: power for prefix, power in _POWERS.items() for litre in "Ll"}
@@ -52,11 +52,7 @@ def with_unit(value: float, unit: str) -> str:
 
 def hours(units: Mapping[str, str]) -> float:
     """The hours in one unit of time."""
-    unit = units.get("time", "h")
-    for spelling in (unit, unit.removesuffix("s")):
-        if spelling in _HOURS:
-            return _HOURS[spelling]
-    raise InputError(f"The unit of time must be one of {checks.listing(_HOURS)}, not {unit!r}.")
+    return hours_in(units.get("time", "h"))
 
 
 def concentration_scale(units: Mapping[str, str]) -> float:

@@ -8,7 +8,7 @@ import pandas as pd
 from pmxnoise.errors import FileError, InputError
 from pmxnoise.numerics import Floats, Mask, previous, run_starts
 from pmxnoise.trials.events.cells import Cells, Column
-from pmxnoise.trials.events.moments import DECLARED_ORDERS, ORDERS, read_day, read_moments
+from pmxnoise.trials.events.moments import DECLARED_ORDERS, ORDERS, hours_in, read_day, read_moments
 from pmxnoise.trials.events.people import People
 from pmxnoise.trials.events.roles import Roles, candidates, named
 
@@ -56,7 +56,7 @@ def read_times(cells: Cells, people: People, unit: float = 1.0, order: str | Non
     is_time_of_day = within_a_day & (has_clocks | (people.lowest(written) > 1))
 
     day = np.where(has_dates & ~np.isnan(written), _days(cells, order), np.nan)
-    counted_from = _days_counted_from(people, day, written, is_time_of_day)
+    counted_from = _days_counted_from(people, day, written, is_time_of_day, unit)
     steps_back = people.steps_back(written)
     unreadable = cells["date"].present & np.isnan(day) & ~np.isnan(written)
     restarts = people.any(counted_from > people.lowest(day)) | (people.any(steps_back) & people.any(unreadable))
@@ -99,7 +99,7 @@ def _days(cells: Cells, order: str | None) -> Floats:
     return days
 
 
-def _days_counted_from(people: People, day: Floats, time: Floats, is_time_of_day: Mask) -> Floats:
+def _days_counted_from(people: People, day: Floats, time: Floats, is_time_of_day: Mask, unit: float) -> Floats:
     """For each dated row, the day from which its TIME counts.
 
     That is its own day if TIME starts afresh then. But TIME often runs on beside a date, and then holds it already.
@@ -115,7 +115,8 @@ def _days_counted_from(people: People, day: Floats, time: Floats, is_time_of_day
     time_passed = first - previous(first)
     keeps_pace = time_passed > 18 * days_passed
     roughly_in_hours, in_days = time_passed > 12 * (days_passed - 1), np.abs(time_passed - days_passed) <= 1
-    runs_on = (first > 24) | keeps_pace | ((first > previous(last)) & (roughly_in_hours | in_days))
+    in_the_unit = np.abs(time_passed * unit / 24 - days_passed) <= 1
+    runs_on = (first > 24) | keeps_pace | ((first > previous(last)) & (roughly_in_hours | in_days | in_the_unit))
     afresh = run_starts(subject) | of_day | ~runs_on
     latest_afresh = np.maximum.accumulate(np.where(afresh, np.arange(len(days)), 0))
 
@@ -130,12 +131,12 @@ def are_serial_dates(times: Floats) -> bool:
     return bool(len(serial) > 0.9 * np.isfinite(times).sum() and (serial % 1 != 0).any())
 
 
-def with_hours(frame: pd.DataFrame, roles: Roles | None, dayfirst: bool | None) -> pd.DataFrame:
-    """A file's table with its clock times and dates as hours. Unlike `calibrate`, this may ask.
+def with_hours(frame: pd.DataFrame, roles: Roles | None, dayfirst: bool | None, time_unit: str = "h") -> pd.DataFrame:
+    """A file's table with its clock times and dates as hours, or in another unit. Unlike `calibrate`, this may ask.
 
     The frame's index holds the line numbers for the messages.
     """
-    declared = {} if roles is None else roles.columns
+    declared, unit = {} if roles is None else roles.columns, hours_in(time_unit)
     free = [name for name in frame.columns if name not in declared.values()]
     found = {
         role: [declared[role]] if declared.get(role) in frame else candidates(role, free)
@@ -152,14 +153,14 @@ def with_hours(frame: pd.DataFrame, roles: Roles | None, dayfirst: bool | None) 
     result = frame.copy(deep=False)
     for name in found["ii"] + found["duration"]:
         column = Column(frame[name])
-        hours = read_lengths(column)
-        _replace(result, name, hours, np.isnan(column.numbers) & ~np.isnan(hours))
+        lengths = read_lengths(column, unit)
+        _replace(result, name, lengths, np.isnan(column.numbers) & ~np.isnan(lengths))
     for name in found["time"]:
         cells = Cells(frame, replace(settled, time=name))
         if len(found["date"]) > 1:
             raise InputError(f"Several columns could be the date. Choose with roles=Roles(date={found['date'][0]!r}).")
         people = People.of(cells) if settled.id else People(np.zeros(len(frame), np.int64), 1)
-        order, times = _agreed_times(cells, people, dayfirst)
+        order, times = _agreed_times(cells, people, dayfirst, unit)
         if times.converted.any() and not settled.id:
             raise FileError("To turn clock times into hours, name the subject column: roles=Roles(id=...).")
         _refuse_unclear(cells, people, times)
@@ -169,18 +170,18 @@ def with_hours(frame: pd.DataFrame, roles: Roles | None, dayfirst: bool | None) 
     return result
 
 
-def _agreed_times(cells: Cells, people: People, dayfirst: bool | None) -> tuple[str, Times]:
+def _agreed_times(cells: Cells, people: People, dayfirst: bool | None, unit: float) -> tuple[str, Times]:
     """The times under every order of day and month that reads all the dates, provided that they are the same."""
     orders = list(ORDERS) if dayfirst is None else ["dmy" if dayfirst else "mdy"]
     readable = [np.isfinite([_days(cells, order), read_moments(cells["time"], order)[1]]) for order in orders]
     ever = np.logical_or.reduce(readable)
     complete = [order for order, rows in zip(orders, readable, strict=True) if (rows == ever).all()]
     best = max(zip(orders, readable, strict=True), key=lambda pair: pair[1].sum())[0]
-    times = read_times(cells, people, order=best)
+    times = read_times(cells, people, unit, best)
     advice = "Say which with dayfirst=True or dayfirst=False, or name the column DAT2 if the year comes first"
     for order in complete or orders:
         if order != best:
-            other = read_times(cells, people, order=order).time
+            other = read_times(cells, people, unit, order).time
             differs = (other != times.time) & ~(np.isnan(other) & np.isnan(times.time))
             _refuse(cells, differs, f"has a date that could be day/month or month/day. {advice}")
     return best, times

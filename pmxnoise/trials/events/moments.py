@@ -10,6 +10,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from pmxnoise import checks
+from pmxnoise.errors import InputError
 from pmxnoise.numerics import Floats
 from pmxnoise.trials.events.cells import Column
 
@@ -19,6 +21,7 @@ ORDERS = ("dmy", "mdy", "ymd")
 EPOCH = date(1970, 1, 1).toordinal()
 NANOSECONDS_PER_HOUR = 3_600_000_000_000
 
+_HOURS = {"s": 1 / 3600, "min": 1 / 60, "h": 1.0, "hr": 1.0, "hour": 1.0, "d": 24.0, "day": 24.0, "week": 168.0}
 _LONGEST = 80
 _CLOCK = re.compile(
     r"(?:^|[\st:_+])(?P<hour>\d{1,9})[:h](?P<minute>[0-5]\d)(?::(?P<second>[0-5]\d)(?:[.,](?P<fraction>\d+))?)?"
@@ -30,6 +33,14 @@ _STUDY_DAY = re.compile(r"d(?:ay)?\s*(-?\d{1,6})", re.ASCII)
 _ORNAMENT = re.compile(r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\W+|(?<=\d)(?:st|nd|rd|th)\b")
 _MONTH_NAMES = "january february march april may june july august september october november december"
 _MONTHS = {name[:size]: month for month, name in enumerate(_MONTH_NAMES.split(), 1) for size in (3, 4, 9)}
+
+
+def hours_in(unit: str) -> float:
+    """The hours in one unit of time, such as ``"min"`` or ``"days"``."""
+    for spelling in (checks.text("The unit of time", unit), unit.removesuffix("s")):
+        if spelling in _HOURS:
+            return _HOURS[spelling]
+    raise InputError(f"The unit of time must be one of {checks.listing(_HOURS)}, not {unit!r}.")
 
 
 class Moment(NamedTuple):

@@ -283,3 +283,11 @@ def test_roles_survive_as_plain_values_and_refuse_nonsense():
     for routes in ({"oral": 1}, {"depot": 1, "central": 1}, {"depot": []}, {"depot": [None]}, [1]):
         with pytest.raises(InputError):
             Roles(routes=routes)
+
+
+@pytest.mark.parametrize(("unit", "hours"), [("min", 1 / 60), ("h", 1), ("days", 24), ("week", 168)])
+def test_a_files_clock_times_come_in_the_unit_asked_for_and_its_dates_count_once(unit, hours):
+    data = timed(["8:00", "20:00", "8:00"], DATE=["2026-03-01", "2026-03-01", "2026-03-15"], II=["24:00", "", ""])
+    read = with_hours(data, None, None, unit)
+    assert read.II[0] * hours == pytest.approx(24)
+    assert events_of(read, hours=hours).records.time * hours == pytest.approx([0, 12, 336])
