@@ -6,15 +6,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from pmxnoise.numerics import Ints, Mask
-from pmxnoise.trials.events.cells import Cells, Column
+from pmxnoise.trials.events.cells import Cells, Column, columns_named
 from pmxnoise.trials.events.people import People
-from pmxnoise.trials.events.roles import ROUTES
+from pmxnoise.trials.events.roles import DRUG_NAMES, ROUTES
 
 DEPOT, CENTRAL, OTHER_DRUG = (ROUTES.index(route) for route in ("depot", "central", "other"))
 UNSAID, UNKNOWN = -1, -2
 
 WRONG_ROUTE = "a dose by another route than the model's"
 STRAY_DOSES = "doses into a compartment, or by a route, that is not declared"
+SEVERAL_DRUGS = "doses of more than one drug"
 
 _DEPOT_WORDS = re.compile(r"depot|oral|po\b|per os|gut|ev\b|extravasc|sc\b|subcut|im\b|intramusc|tablet|capsule")
 _CENTRAL_WORDS = re.compile(r"cent|iv\b|intraven|infusion|bolus")
@@ -58,7 +59,21 @@ def read_routes(
     wrong = route == {"oral": CENTRAL, "iv": DEPOT, "infusion": DEPOT}.get(model_route, OTHER_DRUG)
     if model_route == "any":
         stray = several | ((route == UNKNOWN) & people.varies(route, is_dose))
-    return Routes(route == DEPOT, other_drug, {WRONG_ROUTE: is_dose & wrong, STRAY_DOSES: is_dose & stray & ~wrong})
+    faults = {WRONG_ROUTE: wrong, STRAY_DOSES: stray & ~wrong, SEVERAL_DRUGS: _several_drugs(cells, people, is_dose)}
+    return Routes(route == DEPOT, other_drug, {fault: is_dose & rows for fault, rows in faults.items()})
+
+
+def drug_columns(cells: Cells) -> list[Column]:
+    """The columns that name each dose's drug, but for one whose labels are declared as routes."""
+    declared = cells.roles.route if cells.roles.routes.keys() & {"depot", "central"} else None
+    return [column for column in columns_named(cells.data, DRUG_NAMES) if column.cells.name != declared]
+
+
+def _several_drugs(cells: Cells, people: People, is_dose: Mask) -> Mask:
+    several = np.zeros(cells.size, bool)
+    for column in drug_columns(cells):
+        several |= people.varies(column.labels, is_dose & column.present)
+    return several
 
 
 def _declared(cells: Cells) -> Ints:

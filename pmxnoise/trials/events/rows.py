@@ -23,6 +23,7 @@ __all__ = [
     "PD",
     "PK",
     "SEVERAL_ANALYTES",
+    "UNKNOWN_EVID",
     "UNKNOWN_SS",
     "UNTIMED_DOSE",
     "Dosing",
@@ -35,6 +36,7 @@ MISSING_CODES = (-99, -999, -9999)
 SEVERAL_ANALYTES = "concentrations of more than one analyte, or from more than one compartment"
 LABELLED_DOSES = "doses under the label of another endpoint as well as the concentration's"
 UNTIMED_DOSE = "a dose or reset without a usable time"
+UNKNOWN_EVID = "an EVID that is not 0 to 4 or a dose code such as 101"
 UNKNOWN_SS = "an SS that is not 0 to 3"
 
 _SHORTEST = 1e-6
@@ -157,7 +159,7 @@ def read_records(cells: Cells, dosing: Dosing) -> Records:
 
     needs_interval = ~constant_infusion & ((repeats > 0) | (steady > 0))
     faults = {
-        "an EVID that is not 0 to 4 or a dose code such as 101": ~old_style & ~np.isin(evid, range(5)),
+        UNKNOWN_EVID: ~old_style & ~np.isin(evid, range(5)),
         UNTIMED_DOSE: (is_dose | is_reset) & np.isnan(times.time),
         "a dose whose amount is missing, negative or not a number": dose_row
         & ~gives_drug

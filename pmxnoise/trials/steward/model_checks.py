@@ -8,7 +8,7 @@ import numpy as np
 
 from pmxnoise import checks
 from pmxnoise.display import counted, digits, off_by
-from pmxnoise.numerics import Floats, Mask
+from pmxnoise.numerics import Floats, Ints, Mask, run_starts
 from pmxnoise.trials.declare.covariates import Covariate, first_rows
 from pmxnoise.trials.declare.design import TrialDesign
 from pmxnoise.trials.declare.model import StructuralModel
@@ -29,6 +29,8 @@ _BIAS_FOLD = 1.15
 _WRONG_VOLUME_FOLD = 1.5
 _POOR_FIT_FOLD = 2
 _LARGEST_LOG = 30
+_ANALYTE_FOLD = 1.5
+_MOST_ANALYTES = 6
 # A share of subjects.
 _FEW = 0.1
 
@@ -64,11 +66,16 @@ class Fitted:
 
     def misfit(self, rows: Mask) -> float:
         """The median distance, in logs, of these rows' values from their subject's own curve."""
+        residuals = self.residuals(rows)[1]
+        return float(np.median(np.abs(residuals))) if len(residuals) else np.nan
+
+    def residuals(self, rows: Mask) -> tuple[Ints, Floats]:
+        """Those of these rows that follow a dose, in order, and the log of each value over its subject's own curve."""
         schedule, places = self.subjects.schedule(rows)
         own = self.subjects.scaled(*(np.exp(self.curve[name].log_factor) for name in ("pk", "volume")))
-        predicted, observed = curves.concentration(schedule, own), self.records.value[self.subjects.events.rows[places]]
-        dosed = predicted > 0
-        return float(np.median(np.abs(np.log(observed[dosed]) - np.log(predicted[dosed])))) if dosed.any() else np.nan
+        predicted = curves.concentration(schedule, own)
+        dosed = self.subjects.events.rows[places][predicted > 0]
+        return dosed, np.log(self.records.value[dosed]) - np.log(predicted[predicted > 0])
 
 
 def _mean(fit: Fit, low: float = -np.inf, high: float = np.inf) -> float:
@@ -130,7 +137,9 @@ def corrections(fitted: Fitted) -> Iterator[Finding]:
         cause = "Units of dose or concentration (such as ng/mL against mg/L) are the likely cause"
         if np.isnan(volume) or abs(np.log(volume / clearance)) > np.log(_UNITS_FOLD):
             cause = "Units of time, dose or concentration, or a log scale, are the likely cause"
-        yield Finding("scale", "problem", f"{found} {cause}: declare them in the model's units=.")
+        yield Finding(
+            "scale", "problem", f"{found} {cause}: declare them in the model's units=.{_clocks(fitted.model)}"
+        )
     else:
         if not released:
             yield Finding("scale", "ok", found)
@@ -140,6 +149,35 @@ def corrections(fitted: Fitted) -> Iterator[Finding]:
         if (misfit := np.exp(fitted.misfit(_positive(fitted.records)))) > _POOR_FIT_FOLD:
             message = f"Even fitted to each subject, the model is typically off by {off_by(misfit)}."
             yield Finding("shape", "note", f"{message} Check its route and its number of compartments.")
+
+
+def _clocks(model: StructuralModel) -> str:
+    """A frame of numbers does not say that a reader made them from clock times."""
+    if model.dosing().hours == 1:
+        return ""
+    return f" If the file has clock times or dates, use read_events(path, time_unit={model.units['time']!r})."
+
+
+def hidden_analytes(cells: Cells, fitted: Fitted) -> Iterator[Finding]:
+    """A column of any name whose few labels take turns among a subject's samples, and split them in level."""
+    rows, residuals = fitted.residuals(_positive(fitted.records))
+    goes_on = ~run_starts(fitted.records.subject[rows])
+    for name, values in cells.data.items():
+        column = Column(values)
+        labels = column.labels[rows]
+        kinds = np.unique(labels)
+        n_turns = (run_starts(labels) & goes_on).sum()
+        takes_turns = n_turns > max(goes_on.sum() / 2, len(kinds) * (~goes_on).sum())
+        if takes_turns and len(kinds) <= _MOST_ANALYTES and name not in cells.roles.columns.values():
+            levels = [np.median(residuals[labels == kind]) for kind in kinds]
+            if np.ptp(levels) > np.log(_ANALYTE_FOLD):
+                yield Finding(
+                    "analytes",
+                    "problem",
+                    f"Concentrations differ {digits(np.exp(np.ptp(levels)))}-fold by {name}, whose labels take turns, "
+                    f"as those of two analytes do. Choose one with Roles(dvid={name!r}, endpoints={{'cp': ...}}). If "
+                    "they are one analyte, drop that column.",
+                )
 
 
 def _within_prior(name: str, fit: Fit, prior: Prior, records: Records) -> Iterator[Finding]:
@@ -183,7 +221,7 @@ def _positive(records: Records) -> Mask:
 
 
 def _looks_logged(fitted: Fitted) -> bool:
-    """Whether the values, taken as logs, both scatter less about each subject's curve and suit the model as well."""
+    """Whether the values, taken as logs, scatter less about each subject's curve."""
     subjects, records = fitted.subjects, fitted.records
     rows = _positive(records)
     if not rows.any() or records.value[rows].max() > _LARGEST_LOG:
@@ -191,14 +229,17 @@ def _looks_logged(fitted: Fitted) -> bool:
     # Both scatters are in the column's own units, so that they can be compared.
     scatter = fitted.misfit(rows) * np.exp(np.log(records.value[rows]).mean())
     # A curve passes close to two or three samples on any scale, so sparse studies need a clearer difference.
-    margin = 1.0 if rows.sum() >= 5 * records.n_subjects else 0.5
+    is_rich = rows.sum() >= 5 * records.n_subjects
     is_log = (records.endpoint == PK) & (records.value != 0) & (np.abs(records.value) <= _LARGEST_LOG)
     for base in (np.e, 10.0):
         unlogged = np.where(is_log, base ** np.where(is_log, records.value, 0), np.nan)
         events = replace(subjects.events, records=replace(records, value=unlogged, limit=np.full(len(rows), np.nan)))
         other = replace(fitted, subjects=replace(subjects, events=events))
-        is_tighter = other.misfit(rows) / np.log(base) < margin * scatter
-        if is_tighter and other.distance < max(fitted.distance, np.log(3)):
+        other_scatter = other.misfit(rows) / np.log(base)
+        is_tighter, is_far_tighter = other_scatter < scatter, other_scatter < scatter / 2
+        suits = other.distance < max(fitted.distance, np.log(3))
+        # The logs may be of values in another unit, which suit the model no better.
+        if (is_far_tighter or (is_tighter and suits)) if is_rich else (is_far_tighter and suits):
             return True
     return False
 

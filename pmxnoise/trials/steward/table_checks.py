@@ -8,15 +8,16 @@ import pandas as pd
 from pmxnoise import checks
 from pmxnoise.display import counted
 from pmxnoise.numerics import Mask, previous, run_starts
-from pmxnoise.trials.events.cells import Cells, Column
+from pmxnoise.trials.events.cells import Cells, Column, columns_named
 from pmxnoise.trials.events.clock import SERIAL_DATES, are_serial_dates, read_times
 from pmxnoise.trials.events.people import People, excluded
-from pmxnoise.trials.events.routes import STRAY_DOSES, WRONG_ROUTE
+from pmxnoise.trials.events.routes import SEVERAL_DRUGS, STRAY_DOSES, WRONG_ROUTE, drug_columns
 from pmxnoise.trials.events.rows import (
     LABELLED_DOSES,
     MISSING_CODES,
     PK,
     SEVERAL_ANALYTES,
+    UNKNOWN_EVID,
     UNKNOWN_SS,
     UNTIMED_DOSE,
     Records,
@@ -27,6 +28,7 @@ from pmxnoise.trials.events.twins import Twins
 from pmxnoise.trials.steward.report import Finding, Status, about_rows, labels_on
 
 _EXACT_FLOATS = {2: 2**11, 4: 2**24}
+_UNIT_NAMES = "UNIT UNITS DVUNIT DVUNITS CONCUNIT AVALU PCSTRESU"
 _TIME_ADVICE = (
     "Write times as numbers, or as 2026-03-16 and 08:30. For dates such as 03/04/2026, read the file with "
     "read_events(path, dayfirst=...)."
@@ -51,7 +53,10 @@ def _advice(fault: str, cells: Cells, records: Records, rows: Mask) -> str:
         if not columns:
             return "They have two unlike values at one time. Label them in a DVID column, or keep one."
         return _choose_analyte(cells, columns[0], rows)
+    if fault == SEVERAL_DRUGS:
+        return _choose_drug(max(drug_columns(cells), key=lambda each: len(labels_on(each, rows))), rows)
     return {
+        UNKNOWN_EVID: "Write an infusion with rxode2's older codes, such as 10101, as one row with EVID 1 and a RATE.",
         WRONG_ROUTE: 'For doses by both routes, use a mixed model such as "1cmt_mixed". If the model is right, '
         + _declare_routes(cells, records),
         STRAY_DOSES: f"To use them, {_declare_routes(cells, records)}",
@@ -69,6 +74,14 @@ def _choose_analyte(cells: Cells, column: Column, rows: Mask) -> str:
     return (
         advice
         + f"Choose the one that the model describes, as in Roles(dvid={name!r}, endpoints={{'cp': {labels[0]!r}}})."
+    )
+
+
+def _choose_drug(column: Column, rows: Mask) -> str:
+    name = column.cells.name
+    return (
+        f"{name} holds {checks.listing(labels_on(column, rows), 8)}. Say which the model describes, as in "
+        f'Roles(route={name!r}, routes={{"depot": ..., "other": ...}}). If they are one drug, drop that column.'
     )
 
 
@@ -127,13 +140,21 @@ def pooling(cells: Cells, events: Events, model_route: str) -> Iterator[Finding]
     records, sound = events.records, np.zeros(cells.size, bool)
     sound[events.rows] = True
     concentrations = sound & records.is_observation & (records.endpoint == PK)
-    for column in analyte_columns(cells):
+    for column in (*analyte_columns(cells), *_naming_a_metabolite(cells, concentrations)):
         if (fewer := _minority(column, concentrations)).any():
             advice = _choose_analyte(cells, column, concentrations)
             yield from about_rows(
                 "analytes", "problem", fewer, f"On {{}} the analyte is not that of most subjects. {advice}"
             )
             break
+    for column in columns_named(cells.data, _UNIT_NAMES):
+        advice = f"On {{}} {column.cells.name} is not that of most concentrations. Convert them all to one unit."
+        yield from about_rows("units", "problem", _minority(column, concentrations & records.is_measured), advice)
+    dosed_and_sampled = sound & records.is_dose & People(records.subject, records.n_subjects).any(concentrations)
+    for column in drug_columns(cells):
+        if (fewer := _minority(column, dosed_and_sampled)).any():
+            advice = f"On {{}} the drug is not that of most subjects. {_choose_drug(column, dosed_and_sampled)}"
+            yield from about_rows("drugs", "problem", fewer, advice)
     if model_route not in ("mixed", "any") and not cells.roles.routes.keys() & {"depot", "central"}:
         doses = sound & records.is_dose
         # Under an intravenous model, words such as "bolus" and "infusion" are all one route.
@@ -141,6 +162,25 @@ def pooling(cells: Cells, events: Events, model_route: str) -> Iterator[Finding]
         fewer = _minority(cells["cmt"], doses) | _minority(cells["route"], doses & ~by_vein)
         advice = "On {} the dose has another compartment or route than most subjects get. Use a mixed model, or "
         yield from about_rows("routes", "problem", fewer, advice + _declare_routes(cells, records))
+
+
+def _naming_a_metabolite(cells: Cells, among: Mask) -> Iterator[Column]:
+    for _, values in cells.data.items():
+        column = Column(values)
+        if column.words(lambda word: word.startswith("metabolite"), False)[among].any():
+            yield column
+
+
+def doubled_doses(events: Events) -> Iterator[Finding]:
+    """Two doses at once and in the same way, as a merge of tables or two people under one ID leave behind."""
+    records = events.records
+    adds_up = (records.is_dose & (records.steady == 0))[events.rows]
+    rows = events.rows[adds_up]
+    ways = records.time[rows], records.depot[rows], records.rate[rows] > 0, records.repeats[rows]
+    doubled = np.zeros(len(records.subject), bool)
+    doubled[rows] = ~run_starts(events.segment[adds_up], *ways)
+    advice = "On {} a subject gets a second dose at the same time. Drop it if it is a copy, or add up the amounts."
+    yield from about_rows("doubled doses", "problem", doubled, advice)
 
 
 def _minority(column: Column, among: Mask) -> Mask:

@@ -209,3 +209,40 @@ def test_timestamps_and_durations_are_ready():
 def test_real_studies_are_ready_and_lose_nobody(name, public, options, size):
     report = check(trials.read_events(outside_file(name)), public, **options)
     assert report.valid and found(report, f"{size} of {size} subjects")[0] == "ok"
+
+
+def merged(*parts):
+    return pd.concat(parts, ignore_index=True).sort_values(["ID", "TIME"], kind="stable")
+
+
+LATER_AND_LOWER = STUDY[~IS_DOSE].assign(TIME=STUDY.TIME + 0.02, DV=STUDY.DV * 0.3)
+OTHER_PEOPLE = STUDY.assign(ID=STUDY.ID + 20)
+TWO_DRUGS = merged(STUDY.assign(EXTRT="theophylline"), STUDY[IS_DOSE].assign(TIME=0.1, AMT=500, EXTRT="other"))
+LATE = STUDY.TIME > 8
+
+
+@pytest.mark.parametrize(
+    ("data", "message"),
+    [
+        (merged(STUDY.assign(X=1), LATER_AND_LOWER.assign(X=2)), "by X, whose labels take turns"),
+        (merged(STUDY.assign(X="parent"), OTHER_PEOPLE.assign(X="Metabolite 1")), "the analyte is not that of most"),
+        (TWO_DRUGS, "12 subjects with doses of more than one drug"),
+        (merged(STUDY.assign(DRUG="A"), OTHER_PEOPLE.assign(DRUG="B")), "the drug is not that of most"),
+        (merged(STUDY[IS_DOSE], STUDY), "On 12 rows a subject gets a second dose at the same time"),
+        (STUDY.assign(DV=STUDY.DV * 1000**LATE, UNIT=np.where(LATE, "ng/mL", "mg/L")), "Convert them all"),
+        (STUDY.assign(DV=np.log10(1000 * STUDY.DV.where(STUDY.DV > 0))), "undo the log scale"),
+        (STUDY.assign(EVID=STUDY.EVID * 10101), "as one row with EVID 1 and a RATE"),
+    ],
+)
+def test_a_study_that_would_give_a_wrong_answer_is_not_ready(data, message):
+    assert found(check(data), message)[0] == "problem"
+
+
+def test_labels_that_take_turns_are_no_problem_if_the_values_agree():
+    assert check(STUDY.assign(NURSE=STUDY.index % 2, BATCH=STUDY.index % 3)).valid
+
+
+def test_a_second_drug_is_left_out_once_it_is_declared():
+    roles = Roles(route="EXTRT", routes={"depot": "theophylline", "other": "other"})
+    assert check(TWO_DRUGS, roles=roles).valid
+    assert factor(TWO_DRUGS, roles=roles) == factor(STUDY) != factor(TWO_DRUGS)
