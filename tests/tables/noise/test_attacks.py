@@ -1,6 +1,7 @@
 """Attacks on published figures. Where noise per cell falls to one, that is shown too, so the attack has teeth."""
 
 from functools import cache
+from statistics import NormalDist
 
 import numpy as np
 import pandas as pd
@@ -210,11 +211,13 @@ def test_averaging_a_balance_with_its_parts_fails():
 
 def test_a_second_unit_that_learns_its_lasting_draw_gains_nothing():
     """Firm 2 is alone in S, where the published values tell it its noise, and is large enough to lead the total."""
-    records = pd.DataFrame({"firm": [1, 2, 2], "place": ["N", "N", "S"], "sales": [55.5, 40.5, 9000.5]})
-    versions, by = {f"v{number}": records.sales for number in range(40)}, [["place"]]
-    average = sum(published(records.assign(**versions), by, list(versions), 1500).values()) / len(versions)
-    errors = average.loc["N"] - 55.5 - 40.5 * average.loc["S"] / 9000.5
-    assert (errors.abs() < 0.1 * 55.5).mean() < 0.9
+    records = pd.DataFrame({"firm": [1, 2, 2], "place": ["N", "N", "S"], "sales": [51.5, 48.5, 9000.5]})
+    versions = {f"v{number}": records.sales for number in range(40)}
+    values = published(records.assign(**versions), [["place"]], list(versions), 2000).values()
+    errors = np.array([each.loc["N"] - 51.5 - 48.5 * each.loc["S"] / 9000.5 for each in values])
+    # What two halves of the versions have in common is what no averaging removes.
+    left = np.cov(errors[:20].mean(axis=0), errors[20:].mean(axis=0))[0, 1] ** 0.5
+    assert 2 * NormalDist().cdf(0.1 * 51.5 / left) - 1 < 0.92
 
 
 def test_equal_units_give_no_bias():
