@@ -14,7 +14,7 @@ import pyarrow as pa
 from pmxnoise.errors import FileError
 from pmxnoise.files.blocks import Parser, count
 from pmxnoise.files.header import SAMPLE_ROWS, Hints, Rows, evident_header, find_header, known_header
-from pmxnoise.files.sheet import CORES, Sheet, side_by_side, tidy_sheet
+from pmxnoise.files.sheet import Sheet, side_by_side, tidy_sheet
 
 # The first wins a tie, so those that also occur inside cells come last.
 _SEPARATORS = "\t|;, "
@@ -36,11 +36,12 @@ def read_delimited(file: IO[bytes], hints: Hints) -> Sheet:
     lines_above = start + 1 + sum(cell.count("\n") for row in head[: start + 1] for cell in row)
     bytes_above = len("".join(first_lines[:lines_above]).encode())
 
+    is_long = file.tell() >= _BLOCK_BYTES
     parser = Parser.suited_to(header, head[start + 1 :], separator, hints)
-    parts = _parts(_blocks(file, bytes_above), parser, lines_above + 1)
+    parts = _parts(_blocks(file, bytes_above), parser, lines_above + 1, is_long)
     # If a column only began with plain numbers, all of it is needed as it was written.
     if (cautious := parser.narrowed_to(parts)) != parser:
-        parts = _parts(_blocks(file, bytes_above), cautious, lines_above + 1)
+        parts = _parts(_blocks(file, bytes_above), cautious, lines_above + 1, is_long)
     table = pa.concat_tables(parts, promote_options="permissive")
     line_numbers = pd.RangeIndex(lines_above + 1, lines_above + 1 + len(table))
     return tidy_sheet(header, table.columns, line_numbers, separator=separator, decimal=parser.decimal)
@@ -61,13 +62,12 @@ def _blocks(file: IO[bytes], start: int) -> Iterator[bytes]:
         yield block
 
 
-def _parts(blocks: Iterator[bytes], parser: Parser, line: int) -> list[Any]:
+def _parts(blocks: Iterator[bytes], parser: Parser, line: int, is_long: bool) -> list[Any]:
     """A table for each block, of which the first starts on this line."""
     parts = []
-    while batch := list(islice(blocks, CORES)):
-        for block, part in zip(batch, side_by_side(parser.if_regular, batch, len(batch) > 1), strict=True):
-            parts.append(parser.from_rows(_mended_rows(block, parser, line)) if part is None else part)
-            line += len(parts[-1])
+    for block, part in side_by_side(lambda block: (block, parser.if_regular(block)), blocks, is_long):
+        parts.append(parser.from_rows(_mended_rows(block, parser, line)) if part is None else part)
+        line += len(parts[-1])
     return parts or [parser.from_rows([])]
 
 

@@ -2,8 +2,9 @@
 
 import os
 import re
-from collections.abc import Callable, Collection, Iterable
-from concurrent.futures import ThreadPoolExecutor
+from collections import deque
+from collections.abc import Callable, Collection, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -17,7 +18,7 @@ from pmxnoise.errors import FileError
 from pmxnoise.files.header import SAMPLE_ROWS
 from pmxnoise.numerics import Mask
 
-CORES = min(4, os.cpu_count() or 1)
+_CORES = min(4, os.cpu_count() or 1)
 # A CSV export puts an apostrophe before text that a spreadsheet would take for a formula.
 _GUARDED = r"^'('*(?:\s*[=+@-]|[\t\r]))"
 _NOTE = re.compile(r"^\W+(?: |$)|\w: ")
@@ -88,10 +89,18 @@ class Sheet:
         return pd.DataFrame(dict(zip(names, columns, strict=True)), index=self.kept_lines(), copy=False)
 
 
-def side_by_side(work: Callable[[Any], Any], items: Iterable[Any], is_long: bool) -> list[Any]:
-    """Do long work on several cores, since Arrow and NumPy leave the interpreter free."""
-    with ThreadPoolExecutor(CORES) as pool:
-        return list((pool.map if is_long else map)(work, items))
+def side_by_side(work: Callable[[Any], Any], items: Iterable[Any], is_long: bool) -> Iterator[Any]:
+    """Do long work on several cores, since Arrow and NumPy leave the interpreter free. Few items are held at once."""
+    if not is_long:
+        yield from map(work, items)
+        return
+    with ThreadPoolExecutor(_CORES) as pool:
+        pending: deque[Future[Any]] = deque()
+        for item in items:
+            pending.append(pool.submit(work, item))
+            if len(pending) > _CORES:
+                yield pending.popleft().result()
+        yield from (future.result() for future in pending)
 
 
 def as_written(cells: Any) -> Any:
