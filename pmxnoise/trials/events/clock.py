@@ -165,8 +165,8 @@ def with_hours(frame: pd.DataFrame, roles: Roles | None, dayfirst: bool | None, 
             raise FileError("To turn clock times into hours, name the subject column: roles=Roles(id=...).")
         _refuse_unclear(cells, people, times)
         _replace(result, name, times.time, times.converted & ~np.isnan(times.time))
-        if times.by_date.any() and settled.date:
-            _settle_dates(result, cells, order)
+        if settled.date:
+            _settle_dates(result, cells, order, times.by_date | people.any(people.steps_back(times.time)))
     return result
 
 
@@ -203,11 +203,12 @@ def _refuse(cells: Cells, rows: Mask, problem: str) -> None:
         raise FileError(f"In {columns}, line {cells.data.index[rows.argmax()]} {problem}.")
 
 
-def _settle_dates(frame: pd.DataFrame, cells: Cells, order: str) -> None:
-    """Write text dates in ISO order, so that they need no `dayfirst` when the frame is read again."""
+def _settle_dates(frame: pd.DataFrame, cells: Cells, order: str, needed: Mask) -> None:
+    """Write text dates in ISO order for the subjects whose times need them, since `calibrate` has no `dayfirst`."""
     name, column = cells.roles.date or "", cells["date"]
     days = read_moments(column, order)[0]
-    if not _declared_order(cells.roles) and column.cells.dtype.kind == "O" and (rows := ~np.isnan(days)).any():
+    rows = needed & ~np.isnan(days)
+    if rows.any() and not _declared_order(cells.roles) and column.cells.dtype.kind == "O":
         frame[name] = frame[name].astype(object)
         frame.loc[rows, name] = days[rows].astype("datetime64[D]").astype(str)
         frame[name] = frame[name].infer_objects()

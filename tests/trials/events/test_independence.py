@@ -167,3 +167,15 @@ def test_a_stray_note_in_a_column_without_a_heading_does_not_reach_the_release(t
         release = noise_free(trials.read_events(tmp_path / "study.xlsx"))
         public.append((release.document(), list(release.generate(seed=1).data)))
     assert public[0] == public[1]
+
+
+@pytest.mark.parametrize("dayfirst", [None, True])
+def test_one_subjects_clock_times_do_not_decide_whether_others_dates_are_read(tmp_path, dayfirst):
+    unsorted = ["03/04/2026,0,100,.", "05/04/2026,48,100,.", "03/04/2026,2,.,3", "05/04/2026,50,.,4"]
+    lines = ["ID,DATE,TIME,AMT,DV", *(f"1,{row}" for row in unsorted)]
+    told = []
+    for stranger in ([], ["2,13/04/2026,08:00,100,."]):
+        (tmp_path / "study.csv").write_text("\n".join([*lines, *stranger]))
+        study = trials.read_events(tmp_path / "study.csv", dayfirst=dayfirst)
+        told.append(stories(study[study.ID == 1]))
+    assert told[0] == told[1] and "'time': [0.0, 48.0, 2.0, 50.0]" in told[0][0]

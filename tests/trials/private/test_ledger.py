@@ -8,10 +8,13 @@ from contextlib import closing
 from pathlib import PureWindowsPath
 
 import pytest
+from events_support import events_of, neighbours
+from hypothesis import HealthCheck, given, settings
 from support import DATA, PRIORS, design, model, noise_free, private
 
 from pmxnoise import BackendError, BudgetError, FileError, InputError, RepeatedFitWarning, datasets, trials
 from pmxnoise.privacy.ledger import BudgetFile, existing_file_uri
+from pmxnoise.trials.private.fingerprints import fingerprints
 
 STUDY = datasets.theophylline()
 
@@ -228,3 +231,12 @@ def test_format_version_1_opens_and_takes_another_spend(tmp_path):
     assert old.corrections["pk"].factor == stored["factor"]
     assert list(old.corrections["pk"].interval) == stored["interval"]
     assert (old.epsilon, new.epsilon, ledger.remaining) == (1, 0.5, 0.5)
+
+
+@given(neighbours())
+@settings(derandomize=True, deadline=None, max_examples=25, suppress_health_check=list(HealthCheck))
+def test_no_cell_disturbs_the_recognition_of_other_subjects(studies):
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        study, stranger, larger = (set(fingerprints(data.ID, events_of(data))) for data in studies)
+    assert len(study) == 6 and larger == study | stranger
