@@ -36,8 +36,8 @@ _NO_DRUG = 1e-12
 # A subject counts in full up to the first standard error of a log factor, and not at all from the second.
 _CLEARANCE_ERRORS = (0.5, 1.6)
 _VOLUME_ERRORS = (0.3, 0.5)
-# Standard errors: below the first, volume needs no second look; with both above the second, volume is held.
-_SURE_OF_VOLUME, _TOLD_APART = 0.2, 0.3
+# Standard errors: below the first, a factor needs no second look; with both above the second, volume is held.
+_SURE, _TOLD_APART = 0.2, 0.3
 # A loss of log posterior density.
 _RULED_OUT = 3.0
 
@@ -60,14 +60,19 @@ def fit_kinetics(
     has_limit = records.is_observation & records.censored & (records.limit > 0)
     wanted = (records.endpoint == PK) & (records.is_measured & (records.value > 0) | has_limit)
     enough = np.bincount(records.subject[wanted], minlength=records.n_subjects) >= min_observations
-    wanted[wanted] = enough[records.subject[wanted]]
+
+    def profiles_of(chosen: Mask) -> _Profiles:
+        rows = wanted.copy()
+        rows[wanted] = chosen[records.subject[wanted]]
+        return _Profiles.of(subjects, model, rows)
+
     with np.errstate(all="ignore"):
-        logs, errors, misfit = _Profiles.of(subjects, model, wanted).fit(*start)
+        logs, errors, misfit = profiles_of(enough).fit(*start)
         # An early sample alone tells volume and little else. That subject is in no doubt.
-        doubtful = errors[VOLUME] > np.maximum(_SURE_OF_VOLUME, errors[CLEARANCE] / 2)
-        wanted[wanted] = doubtful[records.subject[wanted]]
-        if wanted.any():
-            profiles = _Profiles.of(subjects, model, wanted)
+        doubtful = enough & (errors[VOLUME] > np.maximum(_SURE, errors[CLEARANCE] / 2))
+        held = np.zeros_like(doubtful)
+        if doubtful.any():
+            profiles = profiles_of(doubtful)
             held_logs, held_errors, held_misfit = profiles.fit(start[CLEARANCE], 0.0, free_volume=False)
             # Chance can move a fit to where the samples seem to tell more. So unless they rule out the public volume,
             # they must be able to tell the two apart there as well.
@@ -75,9 +80,27 @@ def fit_kinetics(
             errors = np.where(plausible, np.maximum(errors, profiles.errors(held_logs)), errors)
             held = plausible & (errors[CLEARANCE] > _TOLD_APART) & (errors[VOLUME] > _TOLD_APART)
             logs, errors = np.where(held, (held_logs, held_errors), (logs, errors))
+        vague = enough & ~held & (errors[CLEARANCE] > _SURE)
+        if vague.any():
+            fair = _fair_error(profiles_of(vague), logs, errors[CLEARANCE], start[CLEARANCE])
+            errors[CLEARANCE] = np.where(vague, fair, errors[CLEARANCE])
     return (
         Fit(logs[CLEARANCE], _known(errors[CLEARANCE], *_CLEARANCE_ERRORS)),
         Fit(logs[VOLUME], _known(errors[VOLUME], *_VOLUME_ERRORS)),
+    )
+
+
+def _fair_error(profiles: "_Profiles", logs: Floats, error: Floats, start: float) -> Floats:
+    """The error of clearance by which a subject is weighted.
+
+    A curve that falls by chance seems to tell clearance well, and a flat one does not, so weights from the fit would
+    favour high values. Unless the samples rule it out, they are judged at the starting clearance instead.
+    """
+    at_start = profiles.errors(np.vstack([np.full_like(error, start), logs[VOLUME:]]))[CLEARANCE]
+    # In standard errors of clearance itself, which chance moves as far up as down.
+    rise = -np.expm1(start - logs[CLEARANCE]) / error
+    return np.select(
+        [rise < 0, rise**2 / 2 < _RULED_OUT], [np.minimum(error, at_start), np.maximum(error, at_start)], error
     )
 
 

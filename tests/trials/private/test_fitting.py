@@ -123,3 +123,10 @@ def test_polars_and_arrow_frames():
     data = datasets.theophylline()
     for frame in (polars.from_pandas(data), arrow.Table.from_pandas(data)):
         assert noise_free(frame).corrections == noise_free(data).corrections
+
+
+@pytest.mark.parametrize("half_life", [40, 85, 170, 340])
+def test_curves_that_fall_by_chance_do_not_speak_for_a_slow_drug(half_life):
+    truth = model(cl=35 * np.log(2) / half_life)
+    data = trials.generate(truth, design(), 400, seed=1).data
+    assert corrected(data, truth, 1, 1) == pytest.approx([1, 1], abs=0.13)
