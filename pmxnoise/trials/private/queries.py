@@ -17,6 +17,7 @@ from pmxnoise.privacy.populations import Axis, axes_for
 from pmxnoise.trials.declare.covariates import Covariate, Distribution
 from pmxnoise.trials.declare.priors import Prior
 from pmxnoise.trials.private.contributions import Contributions
+from pmxnoise.trials.private.fit_error import without_fit_error
 from pmxnoise.trials.release import findings
 from pmxnoise.trials.release.findings import Findings
 from pmxnoise.trials.release.plan import COUNT, Plan, correction_axes, covariate_query
@@ -92,7 +93,8 @@ class Corrections(_OnKnots):
         return dict(zip(self.quantities, axes, strict=True))
 
     def estimate(self, noisy: Mapping[str, Floats]) -> Findings:
-        return findings.of_corrections(self.plan, self.priors, list(self.axes.values()), noisy[self.name], self.scale)
+        found = findings.of_corrections(self.plan, self.priors, list(self.axes.values()), noisy[self.name], self.scale)
+        return without_fit_error(self.plan, found)
 
 
 @dataclass(frozen=True)

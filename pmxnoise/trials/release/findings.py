@@ -13,7 +13,7 @@ from pmxnoise.privacy.populations import Axis
 from pmxnoise.privacy.posterior import Reading, read
 from pmxnoise.trials.declare.covariates import Covariate, Distribution
 from pmxnoise.trials.declare.priors import QUANTITIES, Prior
-from pmxnoise.trials.release.plan import VARYING, Plan, shared_variance
+from pmxnoise.trials.release.plan import VARYING, Plan, cv_of, shared_variance
 
 _BOUNDARY = 0.02
 _NEAR_BOUNDARY = 0.25
@@ -82,10 +82,13 @@ def combined(plan: Plan, parts: Iterable[Findings]) -> Findings:
 
 def of_corrections(plan: Plan, priors: Mapping[str, Prior], axes: list[Axis], bins: Floats, scale: float) -> Findings:
     """Read the histogram of clearance and volume, or of the effect."""
-    found = read(bins, axes, scale, plan.design.n_subjects)
-    readings, first = dict(zip(priors, found, strict=False)), next(iter(priors))
+    first = next(iter(priors))
+    planned = plan.n_planned(first)
+    found = read(bins, axes, scale, planned)
+    readings = dict(zip(priors, found, strict=False))
     count = found[0].placed + max(bins.flat[-1], 0)
-    warnings = _unusable_warnings(f"the {first} correction", found[0].placed, count, scale)
+    on_placebo = min(plan.design.n_subjects - planned, count - found[0].placed)
+    warnings = _unusable_warnings(f"the {first} correction", found[0].placed, count - on_placebo, scale)
     warnings += [
         _untold_warning(name, released=name in priors and _is_told(reading))
         for name, reading in zip(("pk", "volume"), found, strict=False)
@@ -94,10 +97,10 @@ def of_corrections(plan: Plan, priors: Mapping[str, Prior], axes: list[Axis], bi
     corrections = {name: _correction(priors[name], reading) for name, reading in readings.items()}
     if "volume" in readings and _misleads(readings["volume"], corrections["volume"]):
         discounted = [axes[0], axes[1]._replace(if_unknown=_WEIGHT_AT_WRONG_VOLUME)]
-        readings[first] = read(bins, discounted, scale, plan.design.n_subjects)[0]
+        readings[first] = read(bins, discounted, scale, planned)[0]
         corrections[first] = _correction(priors[first], readings[first])
     variability = {
-        VARYING[name]: _cv((reading.spread * priors[name].span) ** 2 - shared_variance(name, plan.model.iiv))
+        VARYING[name]: cv_of((reading.spread * priors[name].span) ** 2 - shared_variance(name, plan.model.iiv))
         for name, reading in readings.items()
         # An effect's ratio mixes the variability of several parameters, and a pile at a boundary hides the spread.
         if name != "pd" and _tells_spread(reading) and not corrections[name].at_prior_boundary
@@ -126,7 +129,7 @@ def of_levels(plan: Plan, name: str, bins: Floats, scale: float) -> Findings:
 
 
 def of_classic_count(plan: Plan, count: float, scale: float) -> Findings:
-    few = count + _BEYOND_NOISE * scale < plan.design.n_subjects / 2
+    few = count + _BEYOND_NOISE * scale < plan.n_planned(next(iter(plan.priors.declared))) / 2
     return Findings(count, warnings=(f"Most of the design's subjects seem to be absent or unusable. {_ADVICE}",) * few)
 
 
@@ -168,10 +171,6 @@ def _tells_spread(found: Reading) -> bool:
     return _is_told(found) and found.spread_doubt < _SPREAD_TOLD and found.known >= _FEWEST_FOR_SPREAD
 
 
-def _cv(log_variance: float) -> float:
-    return math.sqrt(math.expm1(min(max(log_variance, 0), 4)))
-
-
 def _untold_warning(name: str, released: bool) -> str:
     quantity = QUANTITIES[name].lower()
     outcome = f"The {quantity} rests on the few that can." if released else f"The {quantity} stays at its public value."
@@ -191,8 +190,8 @@ def _noise_warnings(plan: Plan, count: float) -> list[str]:
     if share is None:
         return []
     # Heavy noise can inflate the count and hide itself, so the design's size stands unless the count rules it out.
-    planned = plan.design.n_subjects
-    credible = count if count > planned + 2 * _BEYOND_NOISE / share else min(count, planned)
+    planned = plan.n_planned(next(iter(plan.priors.declared)))
+    credible = count if count > plan.design.n_subjects + 2 * _BEYOND_NOISE / share else min(count, planned)
     if max(credible, 1) * share > plan.method.least_information:
         return []
     return [

@@ -34,6 +34,11 @@ def log_variance(cv: float) -> float:
     return math.log1p(cv**2)
 
 
+def cv_of(variance: float) -> float:
+    """The inverse of `log_variance`, kept within reason."""
+    return math.sqrt(math.expm1(min(max(variance, 0), 4)))
+
+
 def correction_axes(priors: Mapping[str, Prior], iiv: Mapping[str, float], information: float) -> list[Axis]:
     """The axes of one query's histogram. `information` is planned subjects times the query's epsilon."""
     spreads = [
@@ -129,6 +134,11 @@ class Plan:
     @property
     def budgeted(self) -> dict[str, Covariate]:
         return budgeted(self.covariates)
+
+    def n_planned(self, correction: str) -> int:
+        """How many of the design's subjects can give this correction. Those on placebo show only the effect."""
+        sizes = enumerate(self.design.cohort_sizes)
+        return sum(size for cohort, size in sizes if correction == "pd" or self.design.amounts(cohort).any())
 
     @property
     def bootstrapped(self) -> list[str]:

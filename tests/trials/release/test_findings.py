@@ -88,3 +88,29 @@ def test_covariates_keep_their_spread_and_their_rare_levels():
     noisy = mechanism.answer({query.name: (np.array([5, 27, 0]) * 2**34)}, 500)[query.name]
     shares = np.array([query.estimate({query.name: row}).distributions["SEX"].proportions for row in noisy])
     assert (shares**32).sum(axis=1).mean() < 0.04
+
+
+@pytest.mark.parametrize(
+    ("cl", "sampling", "iiv"),
+    [
+        (6, [2, 12], {"cl": 0.3, "v": 0.2}),
+        (6, [2, 12], {"cl": 0.5, "v": 0.4}),
+        (0.5, [1, 4, 8, 24], {"cl": 0.3, "v": 0.2}),
+    ],
+)
+def test_the_error_of_sparse_fits_is_not_released_as_variability(cl, sampling, iiv):
+    plan = design(sampling=sampling)
+    data = trials.generate(model(cl=cl).corrected(iiv=iiv), plan, 1000, seed=1).data
+    assert noise_free(data, model(cl=cl * 1.5), plan).variability == pytest.approx(iiv, rel=0.15)
+
+
+def test_a_design_sparser_than_its_study_does_not_shrink_the_variability():
+    data = trials.generate(model(), design(), 500, seed=1).data
+    release = noise_free(data, model(), design(sampling=[1, 2]))
+    assert release.variability == pytest.approx({"cl": 0.3, "v": 0.2}, rel=0.1)
+
+
+@pytest.mark.parametrize("method", ["simplex", "classic"])
+def test_a_planned_placebo_arm_is_no_cause_for_a_warning(method):
+    plan = design(dose_levels=[0, 320], cohort_sizes=[60, 20])
+    assert not noise_free(trials.generate(model(), plan, seed=1).data, plan=plan, method=method).warnings
