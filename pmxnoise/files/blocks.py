@@ -111,8 +111,7 @@ class Parser:
 
     def _columns_with_codes(self, text: bytes) -> Iterable[int]:
         """The columns in which Arrow might make a number of a code."""
-        codes = _code_positions(text, self.separator) if self.plain else []
-        if not len(codes):
+        if not self.plain or not (codes := _code_positions(text, self.separator)).size:
             return []
         letters, width = np.frombuffer(text, np.uint8), len(self.header)
         is_line_end = letters == ord("\n")

@@ -79,6 +79,10 @@ def test_timestamps_in_one_column_and_in_excel(saved, tmp_path):
         assert factor(trials.read_events(path)) == pytest.approx(0.5, rel=0.01)
 
 
+def test_clock_times_in_the_unit_of_the_model(saved):
+    assert trials.read_events(saved(CLOCK), time_unit="min").TIME[:3].tolist() == [0, 30, 120]
+
+
 def test_ambiguous_dates_are_not_guessed(saved):
     path = saved(CLOCK.replace("2026-03-16", "03/04/2026").replace("2026-03-17", "04/04/2026"))
     with pytest.raises(FileError, match=r"'DATE'.* line \d+ .*dayfirst"):

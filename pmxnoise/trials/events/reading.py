@@ -42,6 +42,7 @@ def read_events(
     row_names: bool = False,
     decimal: str | None = None,
     dayfirst: bool | None = None,
+    time_unit: str = "h",
     comments: bool | None = None,
     text: list[str] | None = None,
 ) -> pd.DataFrame:
@@ -68,6 +69,8 @@ def read_events(
     decimal : {".", ","}, optional
     dayfirst : bool, optional
         Whether 03/04/2026 is in April.
+    time_unit : str, default "h"
+        The model's unit of time, such as "d" or "min", for clock times, dates and durations.
     comments : bool, optional
         Whether a row that starts with ``#7`` is left out, or belongs to the subject ``#7``.
     text : list of str, optional
@@ -97,7 +100,7 @@ def read_events(
     else:
         frame = found.set_axis(pd.RangeIndex(1, len(found) + 1))
     left_out = excluded(frame)
-    return with_hours(frame[~left_out] if left_out.any() else frame, roles, dayfirst).reset_index(drop=True)
+    return with_hours(frame[~left_out] if left_out.any() else frame, roles, dayfirst, time_unit).reset_index(drop=True)
 
 
 def _read_cells(
