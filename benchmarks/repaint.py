@@ -31,7 +31,8 @@ def beside_a_rebuild(name):
     rebuild()
     display(explorer, ipywidgets.VBox([twin, output]).add_class("rebuilt"))
 """
-EXPLORERS = ["priors explorer", "release explorer", "model explorer", "params explorer", "promises explorer"]
+EXPLORERS = [f"{name} explorer" for name in ("priors", "release", "model", "params", "promises")]
+EXPLORERS += ["study tradeoff", "table tradeoff"]
 # Moves the first slider by some steps, and watches the picture frame by frame until it has settled.
 MOVE = """async (box, steps) => {
   const picture = () => box.querySelector("svg.marks, img");

@@ -43,8 +43,11 @@ class Lab:
             self.page.goto(f"{self.address}/lab/tree/{name}?token={self.token}&reset")
         self.page.wait_for_function(
             """name => {
-                const panel = window.jupyterapp?.shell.currentWidget;
-                return panel?.context?.path === name && panel.context.isReady && panel.content.widgets.length
+                const shell = window.jupyterapp?.shell;
+                const panel = [...shell?.widgets("main") ?? []].find(each => each.context?.path === name);
+                // The launcher that opens in an empty window may have come later, and taken the focus.
+                if (panel && panel !== shell.currentWidget) return void shell.activateById(panel.id);
+                return panel?.context.isReady && panel.content.widgets.length
                     && panel.sessionContext.kernelDisplayStatus === "idle";
             }""",
             arg=name,
@@ -138,7 +141,7 @@ def running_lab(folder: Path, theme="light", height=900, width=1280):
             yield lab
     finally:
         server.terminate()
-        server.wait(30)
+        server.wait(PATIENCE / 1000)
 
 
 def _wait_for(url, log):

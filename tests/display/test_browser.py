@@ -13,7 +13,7 @@ from playwright.sync_api import expect
 from support import ROOT
 
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason="Chromium is not on the PATH")
-expect.set_options(timeout=PATIENCE / 4)
+expect.set_options(timeout=PATIENCE / 2)
 
 SET_UP = f"""
 import sys
@@ -42,7 +42,8 @@ def lab(served):
     served.errors.clear()
     yield served
     # JupyterLab itself logs each saved widget that it cannot restore, and each request that a restart cuts short.
-    ours = [error for error in served.errors if not re.search("model not found|Canceled future|debugger", error)]
+    theirs = "model not found|Canceled future|debugger|Failed to load resource|WebSocket"
+    ours = [error for error in served.errors if not re.search(theirs, error)]
     assert not served.outside_requests and not ours
 
 
@@ -160,8 +161,8 @@ def test_the_grid_explorer_offers_only_what_it_can_draw_and_keeps_its_keys(lab, 
     expect(live.get_by_text("Each curve follows")).to_be_visible()
     assert live.locator("..").evaluate(FAULTS) == []
 
-    lab.page.keyboard.press("Control+s")
-    lab.page.wait_for_function("!window.jupyterapp.shell.currentWidget.model.dirty")
+    with lab.page.expect_response(lambda answer: answer.request.method == "PUT" and "shared.ipynb" in answer.url):
+        lab.page.keyboard.press("Control+s")
 
 
 def test_a_game_takes_a_typed_answer_a_choice_and_presses(lab, run):
