@@ -65,7 +65,7 @@ DRAG = [1] * 4 + [-1] * 7 + [1] * 7 + [-1] * 7
 
 def single_steps(box):
     box.scroll_into_view_if_needed()
-    return [box.evaluate(MOVE, [step]) for step in (1, 1, -1, -1) * 2]
+    return [box.evaluate(MOVE, [step]) for step in (1, 1, -1, -1)]
 
 
 def main():
@@ -79,8 +79,14 @@ def main():
             lab.run_all()
             for place, name in enumerate(EXPLORERS):
                 live, rebuilt = (lab.page.locator(kind).nth(place) for kind in (".pmx-explorer", ".rebuilt"))
-                moves, drag = single_steps(live), live.evaluate(MOVE, DRAG)
-                ours, plain = (median(move["delay"] for move in each) for each in (moves, single_steps(rebuilt)))
+                # By turns, so that a change in the machine's load falls on both.
+                moves, rebuilds = [], []
+                for _ in range(2):
+                    moves += single_steps(live)
+                    rebuilds += single_steps(rebuilt)
+                live.scroll_into_view_if_needed()
+                drag = live.evaluate(MOVE, DRAG)
+                ours, plain = (median(move["delay"] for move in each) for each in (moves, rebuilds))
                 print(
                     f"{name}: {ours:.0f} ms against {plain:.0f} ms, a ratio of {ours / plain:.2f} (target: at most "
                     f"{TARGET}); {sum(move['blank'] for move in [*moves, drag])} blank frames; {len(DRAG)} quick moves "

@@ -85,6 +85,7 @@ class Explorer(Screen):
         self._turn = ""
         # JupyterLab delivers the browser's messages on another thread than the cells'.
         self._lock = threading.RLock()
+        self._catching_up = threading.Lock()
         self._is_changing = False
         super().__init__()
         self._publish()
@@ -109,10 +110,10 @@ class Explorer(Screen):
         return setting
 
     def _received(self, widget: Any, request: Mapping[str, str], buffers: Any) -> None:
+        if "control" not in request:  # The controls have come to rest.
+            threading.Thread(target=self._catch_up, name="pmxnoise still", daemon=True).start()
+            return
         with self._lock:
-            if "control" not in request:  # The controls have come to rest.
-                self._update_stills()
-                return
             self._turn = request["turn"]
             with self._changing():
                 if request["control"] not in self.scene.disabled:
@@ -184,6 +185,17 @@ class Explorer(Screen):
                 self._fits = fits
                 self._publish()
         return {"text/plain": repr(self), "text/html": html}
+
+    def _catch_up(self) -> None:
+        """Update the stills. Their pictures take longer than any repaint, so the next move does not wait for them."""
+        with self._catching_up:
+            scene = self.scene
+            with suppress(DrawingError):
+                for figure in scene.figures if self._stills else []:
+                    figure.image()
+            with self._lock:
+                if self.scene is scene:  # Otherwise a later rest follows.
+                    self._update_stills()
 
     def _update_stills(self) -> None:
         if self._stills:

@@ -139,6 +139,33 @@ def test_an_old_answer_leaves_while_the_kernel_is_busy(lab, run, folder):
     expect(live.get_by_text("The answer is 4.")).to_be_visible()
 
 
+def test_a_move_does_not_wait_for_the_still_of_the_one_before(lab, run, folder):
+    output = run(
+        "import pathlib, time\n"
+        "class Slow(type(small_figure())):\n"
+        "    def image(self):\n"
+        "        while self.note == '2' and not pathlib.Path('drawn').exists():\n"
+        "            pathlib.Path('drawing').touch()\n"
+        "            time.sleep(0.05)\n"
+        "        return super().image()\n"
+        "def scene(x):\n"
+        "    return Scene(x, f'The answer is {x}.', Slow('Sales', bars, small_figure().frames, note=str(x)))\n"
+        "Explorer('Slow?', scene, {'x': slider('X', range(1, 9), 1)})"
+    )
+    live = output.locator(".pmx-explorer")
+    live.get_by_role("slider").press("ArrowRight")
+    for _ in range(PATIENCE // 50):
+        if (folder / "drawing").exists():
+            break
+        lab.page.wait_for_timeout(50)
+    live.get_by_role("slider").press("ArrowRight")
+    try:
+        expect(live.get_by_text("The answer is 3.")).to_be_visible()
+    finally:
+        (folder / "drawn").touch()
+    expect(output.locator(".pmx-still")).to_contain_text("X: 3The answer is 3.")
+
+
 def test_the_grid_explorer_offers_only_what_it_can_draw_and_keeps_its_keys(lab, run):
     live = run("grid().explore()").locator(".pmx-explorer")
     scenario, beta = live.get_by_label("Scenario", exact=True), live.get_by_label("beta", exact=True)
