@@ -18,6 +18,7 @@ CODES = {
     "zeros": ["007", "07", "7"],
     "countries": ["NA", "FR", "NA"],
     "signs": ["=1+1", "@home", "-"],
+    "apostrophes": ["'=1", "'s", "+ve"],
     "awkward": ['3" pipe', "a,b;c", "Łódź\nEast"],
 }
 FORMULAS = ["=1+1", "@SUM(A1)", "+A1"]
