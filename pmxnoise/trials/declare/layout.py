@@ -42,8 +42,8 @@ class Layout(Shown):
         By column, the decimals to round to. 0 gives whole numbers.
     times : dict
         By column, the form in which it shows the row's time: a pattern such as ``"%Y-%m-%d"`` or ``"%H:%M"``,
-        ``"timestamp"``, ``"duration"``, ``"clock"`` (which runs on to ``26:00``), ``"hour"`` of the day, or study
-        ``"day"``.
+        ``"timestamp"``, ``"date"``, ``"duration"``, ``"clock"`` (which runs on to ``26:00``), ``"hour"`` of the day,
+        or study ``"day"``.
     start : str
         The date and time of day at time zero, for every subject.
     id_format : str

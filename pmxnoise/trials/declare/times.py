@@ -12,7 +12,7 @@ from pmxnoise.errors import InputError
 from pmxnoise.numerics import Floats, Ints
 from pmxnoise.trials.events.roles import named
 
-_NAMED_FORMS = ("timestamp", "duration", "clock", "hour", "day")
+_NAMED_FORMS = ("timestamp", "date", "duration", "clock", "hour", "day")
 _PATTERN = re.compile(r"(?=.*%)(?:%[YymdbBHIMSp]|[-/.,:_ TZ]){1,20}")
 _USUAL_FORMS = {"DAY STUDYDAY": "day", "DAT1": "%d-%m-%Y", "DAT3": "%Y-%d-%m"}
 _DAY = 86_400
@@ -47,7 +47,7 @@ def usual_form(date_column: str) -> str:
 
 
 def shows_day(form: str) -> bool:
-    return form in ("timestamp", "day") or "%d" in form
+    return form in ("timestamp", "date", "day") or "%d" in form
 
 
 def runs_through_periods(form: str) -> bool:
@@ -82,6 +82,8 @@ def written(form: str, start: str, hours: Floats, hours_before: Floats, period: 
             values: Any = lengths.array
         case "timestamp":
             values = (origin + lengths).array
+        case "date":
+            values = (origin + lengths).normalize().array
         case "day":
             values = days + (days >= 0)  # study days have no day 0
         case "hour":

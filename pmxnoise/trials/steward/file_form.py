@@ -80,7 +80,8 @@ def _unlike(ours: dict[Any, Any], theirs: dict[Any, Any]) -> list[Any]:
 
 def _type(cells: pd.Series) -> str | None:
     if cells.dtype.kind in _TIME_TYPES:
-        return _TIME_TYPES[cells.dtype.kind] if cells.notna().any() else None
+        zone = " with a zone" * isinstance(cells.dtype, pd.DatetimeTZDtype)
+        return _TIME_TYPES[cells.dtype.kind] + zone if cells.notna().any() else None
     column = Column(cells)
     return None if not column.present.any() else "text" if np.isnan(column.numbers[column.present]).any() else "numbers"
 

@@ -189,9 +189,12 @@ def _time_forms(
             labels = pd.Series(cells.column.labels[cells.present])
             if is_ours or (labels.groupby(subject[cells.present]).nunique() > 1).any():
                 forms[name] = form
+    date = roles.date or ""
+    if date in columns and date not in forms and not np.isnan(days := columns[date].numbers).all():
+        forms[date] = "%Y%m%d" if np.nanmax(days) > 1e7 else "day"
     if roles.time and forms.get(roles.time, "").startswith(("%H", "%I")) and not roles.date:
         forms[roles.time] = "clock"
-    return {name: form for name, form in forms.items() if name != roles.date or form != usual_form(name)}
+    return {name: form for name, form in forms.items() if name != date or form != usual_form(name)}
 
 
 def _are_hours_of_day(written: Floats, read: Floats) -> bool:

@@ -20,8 +20,11 @@ def form_of(name: str, cells: pd.Series) -> str | None:
     >>> form_of("DATE", pd.Series(["03/04/2026", "13/04/2026"])), form_of("TIME", pd.Series(["8:00", "26:30"]))
     ('%d/%m/%Y', 'clock')
     """
+    if cells.dtype.kind == "M":
+        moments = pd.DatetimeIndex(cells)
+        return "date" if (moments == moments.normalize()).all() else "timestamp"
     if cells.dtype.kind != "O":
-        return {"M": "timestamp", "m": "duration"}.get(cells.dtype.kind)
+        return "duration" if cells.dtype.kind == "m" else None
     texts = cells.drop_duplicates().head(_MOST_CELLS).astype(str).str.strip()
     texts = texts[texts.str.contains("[0-9]")]  # words such as "not done" say nothing of the form
     if texts.empty or not texts.str.contains("[0-9](?:[-/.][0-9A-Za-z]+[-/.]|:|[A-Za-z]{3})[0-9]").all():

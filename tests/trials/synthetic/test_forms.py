@@ -42,6 +42,9 @@ def stand_in(source, path, **options):
         ({"TIME": [f"{9 + int(time)}:{int(time % 1 * 60):02}" for time in STUDY.TIME]}, ["08:00"]),
         ({"TIME": (STUDY.TIME + 9) % 24, "DAY": ((STUDY.TIME + 9) // 24 + 1).astype(int)}, [8, 1]),
         ({"DAY": (STUDY.TIME // 24 + 1).astype(int)}, [1]),
+        ({"DATE": (STUDY.TIME // 24 + 1).astype(int)}, [1]),
+        ({"DAT2": MOMENTS.dt.strftime("%Y%m%d").astype(int)}, ["20000103"]),
+        ({"TIME": MOMENTS.dt.strftime("%H:%M"), "DATE": MOMENTS.dt.normalize()}, ["08:00", pd.Timestamp("2000-01-03")]),
         ({"PCDTC": MOMENTS.dt.strftime("%Y-%m-%dT%H:%M")}, ["2000-01-03T08:00"]),
     ],
 )
@@ -117,3 +120,42 @@ def test_a_dose_may_stand_before_its_trough_unless_it_is_a_bolus(pk, kinds):
 def test_a_form_that_would_be_misread_is_refused(fields, message):
     with pytest.raises(InputError, match=message):
         trials.generate(model(), design(), layout=layout(**fields))
+
+
+@pytest.mark.parametrize("seed", range(25))
+def test_any_mix_of_design_and_layout_reads_back_as_the_model(seed):
+    rng = np.random.default_rng(seed)
+
+    def pick(*choices):
+        return choices[rng.integers(len(choices))]
+
+    typical = {
+        "cl": 4,
+        "v": 30,
+        "ka": 1,
+        "lag": pick(0, 0.7),
+        "f": 0.7,
+        "baseline": 9,
+        "kout": 0.5,
+        "emax": 1,
+        "ec50": 1,
+    }
+    public = trials.StructuralModel("1cmt_mixed", typical, "s", pd="turnover", iiv={}, residual_cv=0)
+    route = pick("oral", "iv", "infusion")
+    plan = design(
+        dose_levels=[0, 50],
+        cohort_sizes=[1, 2],
+        routes=[route],
+        duration=1.5 * (route == "infusion"),
+        n_doses=pick(1, 3),
+        dose_interval=12,
+        periods=pick(1, 2),
+        steady_state=pick(True, False),
+        addl=pick(True, False),
+        sampling=pick([1, 5], [0, 1, 12], [-0.5, 0, 2]),
+    )
+    declared = layout(
+        dose_first=pick(True, False), times=pick({}, {"TIME": "timestamp"}), on_doses=pick({}, {"EVID": 101})
+    )
+    data = trials.generate(public, plan, seed=seed, layout=declared, dropout=pick(0, 0.7)).data
+    np.testing.assert_allclose(public.predict(data), data.DV.dropna(), rtol=1e-4, atol=1e-9)
