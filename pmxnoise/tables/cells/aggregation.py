@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from pmxnoise.numerics import Floats, Ints, Mask
 from pmxnoise.tables.cells.contributions import Contributions, Pairing, sums_by
@@ -79,6 +80,7 @@ def summed(pairing: Pairing, values: Floats, advance: Callable[[float], Any]) ->
 
     # Most units are too small to be among a cell's first two, and need no closer look.
     hopeful = np.flatnonzero((reach >= at_most_x2[contributions.finest]) & (amounts != 0))
+    hopeful = _without_lookalikes(contributions, amounts, hopeful)
     finest, reach, total = contributions.finest[hopeful], reach[hopeful], layout.roll_up(total)
     largest, holders = np.zeros((2, layout.n_cells)), np.full((2, layout.n_cells), NOBODY)
     for level in layout.published:
@@ -92,6 +94,14 @@ def summed(pairing: Pairing, values: Floats, advance: Callable[[float], Any]) ->
         advance(1 / len(layout.published))
     (x1, x2), (leader, runner_up), gross = largest, holders, layout.roll_up(gross)
     return Variable(contributions, amounts, total, gross, x1, x2, leader, runner_up, reported)
+
+
+def _without_lookalikes(contributions: Contributions, amounts: Floats, rows: Ints) -> Ints:
+    """Of units whose only contribution is one amount in one cell, as in a count, only the first two can ever lead."""
+    unit = contributions.unit
+    alone = np.flatnonzero((unit[rows - 1] != unit[rows]) & (unit.take(rows + 1, mode="wrap") != unit[rows]))
+    alike = pd.DataFrame({"cell": contributions.finest[rows[alone]], "amount": amounts[rows[alone]]})
+    return np.delete(rows, alone[alike.groupby(["cell", "amount"], sort=False).cumcount().to_numpy() >= 2])
 
 
 def _stake_bounds(unit: Ints, amounts: Floats) -> tuple[Floats, Floats]:

@@ -48,6 +48,12 @@ def test_an_ordered_category_keeps_its_order_and_its_noise():
     assert sorted(ordered.to_numpy().tolist()) == sorted(plain.to_numpy().tolist())
 
 
+def test_units_that_look_alike_still_give_the_two_largest():
+    firms = pd.DataFrame({"firm": [*range(9), 8], "region": list("NNNNSSSSSN"), "y": [1, 1, 1, 1, -2, -2, -2, 1, 1, 2]})
+    found = tables.tabulate(firms, "region", "y", "firm", SECRET).confidential
+    assert found[["x1", "x2", "n_units"]].to_numpy().tolist() == [[2, 1, 5], [-2, -2, 5], [3, -2, 9]]
+
+
 def largest_first(values, total):
     return sorted(values, key=lambda value: (-abs(value), (value < 0) != (total < 0)))
 
