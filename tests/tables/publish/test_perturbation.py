@@ -136,7 +136,9 @@ def test_exports_keep_labels_as_text(tmp_path):
         table.export(tmp_path / f"table.{ending}", keep="label")
         back = tables.read_table(tmp_path / f"table.{ending}")
         assert back.turnover_pert.tolist() == table.publish().turnover_pert.tolist()
-        assert back.label.tolist() == ([f"'{text}" for text in labels[:3]] + labels[3:] if ending == "csv" else labels)
+        assert back.label.tolist() == labels
+    written = pd.read_csv(tmp_path / "table.csv", dtype=str, keep_default_na=False)
+    assert written.label.tolist() == [f"'{text}" for text in labels[:3]] + labels[3:]
     assert {cell.data_type for cell in openpyxl.load_workbook(tmp_path / "table.xlsx").active["A"]} == {"s"}
     record = json.loads((tmp_path / "table.csv.json").read_text())
     assert tables.Params(**record["params"]) == PARAMS and record["settings"]["indicator"] == "turnover"
