@@ -29,7 +29,6 @@ MAX_FILE_BYTES = 4_000_000_000
 # identifier changes its key. With no sample to score, it takes the first of these that fits every byte.
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _DETECTION: dict[str, Any] = {"cp_isolation": _ENCODINGS, "steps": 1, "chunk_size": 0, "preemptive_behaviour": False}
-_SAMPLE_BYTES = 1 << 20
 _STATISTICAL = {
     ".xpt": "xport",
     ".xport": "xport",
@@ -111,23 +110,24 @@ def _nearest(path: Path) -> str:
 def _utf8(file: IO[bytes], encoding: str | None) -> IO[bytes]:
     from charset_normalizer import from_bytes
 
-    # The sample skips ASCII, which is the same in every encoding, and does not end inside a letter.
-    sample = bytearray()
-    while stretch := file.read(1 << 16):
-        checks.within_limit("unpacked bytes", file.tell(), MAX_FILE_BYTES, "Save only the columns you need.")
-        if (len(sample) < _SAMPLE_BYTES or not sample[-1:].isascii()) and not stretch.isascii():
-            sample += stretch
     if not encoding:
-        if (match := from_bytes(sample, **_DETECTION).best()) is None:
+        if (match := from_bytes(file.read(), **_DETECTION).best()) is None:
             raise UnicodeError
         encoding = match.encoding
     file.seek(0)
     return file if codecs.lookup(encoding).name == "utf-8" else io.BytesIO(file.read().decode(encoding).encode())
 
 
-def _unpacked(path: Path) -> Any:
+@contextmanager
+def _unpacked(path: Path) -> Iterator[IO[bytes]]:
     opener: Any = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open, ".zip": _only_member}.get(path.suffix.lower())
-    return opener(path) if opener else path.open("rb")
+    with opener(path) if opener else path.open("rb") as file:
+        if opener:
+            # Seeking unpacks without keeping anything, and stops at the end.
+            size = file.seek(MAX_FILE_BYTES + 1)
+            checks.within_limit("unpacked bytes", size, MAX_FILE_BYTES, "Save only the columns you need.")
+            file.seek(0)
+        yield file
 
 
 def _only_member(path: Path) -> Any:
