@@ -74,10 +74,14 @@ def in_order(records: Records, occasions: Column) -> tuple[Ints, Ints]:
     # One column for each field of an event.
     fields = [records.time, dosed, records.is_observation, records.is_reset]
     fields += [occasions.labels, occasions.numbers]
-    own_period = np.zeros(len(rows), np.int64)
-    for start, stop in zip(np.searchsorted(subject, tangled), np.searchsorted(subject, tangled, "right"), strict=True):
-        own = rows[start:stop]
-        own_period[start:stop] = _number_periods(list(map(_Event, *(field[own].tolist() for field in fields))))
+    is_sample = (records.is_observation & ~dosed & ~records.is_reset)[rows]
+    is_telling = ~_inside_a_series(subject, occasions.labels[rows], time, is_sample)
+    telling, whose = rows[is_telling], subject[is_telling]
+    periods = np.zeros(len(telling), np.int64)
+    for start, stop in zip(np.searchsorted(whose, tangled), np.searchsorted(whose, tangled, "right"), strict=True):
+        own = telling[start:stop]
+        periods[start:stop] = _number_periods(list(map(_Event, *(field[own].tolist() for field in fields))))
+    own_period = periods[np.cumsum(is_telling) - 1]
     order = np.lexsort((time, own_period, subject))
     order = order[is_event[rows[order]]]
     return rows[order], np.cumsum(run_starts(subject[order], own_period[order]))
@@ -88,6 +92,12 @@ def _tangled_subjects(subject: Ints, time: Floats, is_dose: Mask) -> Ints:
     steps_back = ~run_starts(subject) & (time < previous(time))
     doses_at_once = ~run_starts(subject[is_dose], time[is_dose])
     return np.union1d(subject[steps_back], subject[is_dose][doses_at_once])
+
+
+def _inside_a_series(subject: Ints, occasion: Ints, time: Floats, is_sample: Mask) -> Mask:
+    """Samples that stand in order between two others of their subject and occasion, and so share their period."""
+    follows_on = is_sample & ~run_starts(subject, occasion, is_sample) & (time >= previous(time))
+    return np.asarray(follows_on & np.append(follows_on[1:], False))
 
 
 class _Event(NamedTuple):
