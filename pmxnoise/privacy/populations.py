@@ -91,13 +91,14 @@ def knot_shares(knots: int, mean: Floats, spread: Floats) -> Floats:
 
 
 def draw_candidates(
-    noisy: Floats, axes: Sequence[Axis], scale: float, planned: int, count: int, planned_chance: float = 0.8
+    noisy: Floats, axes: Sequence[Axis], scale: float, planned: int, draws: Floats, planned_chance: float = 0.8
 ) -> Candidates:
     """Draw from the prior, leaving out the sizes and means that plain sums of the noisy bins already rule out.
 
+    Each column of the uniform `draws` makes one candidate.
     With `planned_chance`, the study has exactly its `planned` size.
     """
-    uniform = iter(_even_draws(count))
+    uniform, count = iter(draws), draws.shape[1]
     reach = 3 * scale * np.sqrt(2 * len(noisy))
     fewest, most = max(noisy.sum() - reach, 0.5), max(noisy.sum(), 1) + reach
     size = fewest * (most / fewest) ** next(uniform)
@@ -148,7 +149,7 @@ def _sometimes(draws: Floats, chance: float) -> Floats:
 
 
 @cache
-def _even_draws(count: int) -> Floats:
+def even_draws(count: int) -> Floats:
     """Rows of uniform draws that fill their space evenly, and are the same every time (a Kronecker sequence)."""
     primes = [2, 3, 5, 7, 11, 13, 17, 19, 23, 29, 31, 37, 41, 43]
     return np.asarray(np.outer(np.sqrt(primes), np.arange(1, count + 1)) % 1)

@@ -13,11 +13,14 @@ from scipy.special import ndtr
 
 from pmxnoise.numerics import Floats
 from pmxnoise.privacy.estimators import INTERVAL_LEVEL
-from pmxnoise.privacy.populations import SPREAD_DOUBT, Axis, Candidates, bin_layout, draw_candidates
+from pmxnoise.privacy.populations import SPREAD_DOUBT, Axis, Candidates, bin_layout, draw_candidates, even_draws
 
 _CANDIDATES, _QUICK_CANDIDATES = 3072, 384
 # `read` does as well with Laplace noise as `quick_means` does with this share of it.
 _QUICK_SCALE = 0.85
+# From this many subjects per noise scale, hardly any candidate fits, so the best are refined within these reaches.
+_LARGE, _REACHES = 200, (0.15, 0.08)
+_BEST, _EACH = 24, 32
 _SIZE_SLACK = 0.02
 # Knots that are this many SDs apart hide the spread, even without noise.
 _COARSEST_STEP = 2.5
@@ -66,7 +69,12 @@ def read(bins: Floats, axes: Sequence[Axis], scale: float, planned: int) -> list
     noisy = bins.ravel()[:-1]
     if not scale:
         return [_exact_reading(noisy, axes, index) for index in range(len(axes))]
-    tried = draw_candidates(noisy, axes, scale, planned, _CANDIDATES)
+    draws = even_draws(_CANDIDATES)
+    if noisy.sum() > _LARGE * scale:
+        for reach in _REACHES:
+            chances, *_ = _posterior_bins(noisy, draw_candidates(noisy, axes, scale, planned, draws), scale)
+            draws = _near_the_best(draws, chances, reach)
+    tried = draw_candidates(noisy, axes, scale, planned, draws)
     chances, filled, variance = _posterior_bins(noisy, tried, scale)
     kept = chances > 1e-4
     chances, filled, variance = chances[kept] / chances[kept].sum(), filled[kept], variance[kept]
@@ -95,7 +103,7 @@ def quick_means(bins: Floats, noise: Floats, axes: Sequence[Axis], scale: float,
     For previews. The noise is taken to be normal, which turns every sum over candidates into a matrix product.
     """
     exact, scale = bins.ravel()[:-1], scale * _QUICK_SCALE
-    tried = draw_candidates(exact, axes, scale, planned, _QUICK_CANDIDATES, planned_chance=1)
+    tried = draw_candidates(exact, axes, scale, planned, even_draws(_QUICK_CANDIDATES), planned_chance=1)
     precision = 1 / (tried.by_chance + 2 * scale**2)
     # Measured from the exact bins, the squares stay small however large the study is.
     moved, offset = scale * noise[:, : len(exact)], tried.expected - exact
@@ -110,6 +118,13 @@ def quick_means(bins: Floats, noise: Floats, axes: Sequence[Axis], scale: float,
         each = own_mean + (lever * (tried.expected - trust * offset)).sum(axis=1) + moved @ (lever * trust).T
         means.append((chances * each.clip(0, 1)).sum(axis=1) / chances.sum(axis=1))
     return np.array(means)
+
+
+def _near_the_best(draws: Floats, chances: Floats, reach: float) -> Floats:
+    """The draws of the best candidates, and more within this reach of each."""
+    best = draws[:, np.argsort(-chances)[:_BEST]]
+    moved = np.repeat(best, _EACH, axis=1) + reach * (2 * even_draws(_BEST * _EACH) - 1)
+    return np.hstack([best, moved.clip(1e-3, 1 - 1e-3)])
 
 
 def _posterior_bins(noisy: Floats, tried: Candidates, scale: float) -> tuple[Floats, Floats, Floats]:

@@ -88,6 +88,11 @@ def test_a_second_group_is_not_taken_for_noise():
     assert error < 0.04 and coverage > 0.8
 
 
+def test_a_large_study_in_two_groups_is_covered():
+    error, coverage, _ = simulated(3000, True, slow=600)
+    assert error < 0.003 and coverage >= 0.85
+
+
 def test_twice_the_expected_spread_is_found():
     assert np.median(simulated(90, True, runs=20, spread=2)[2]) == pytest.approx(2 * SPREADS[0], rel=0.1)
 
