@@ -163,7 +163,7 @@ def _posterior_bins(noisy: Floats, tried: Candidates, scale: float) -> tuple[Flo
 def _interval(chances: Floats, means: Floats, errors: Floats) -> Floats:
     """The central interval of a mixture of normals, inside the axis."""
     centre = float(chances @ means)
-    width = np.sqrt(chances @ ((means - centre) ** 2 + errors**2)) + 1e-15
+    width = float(np.sqrt(chances @ ((means - centre) ** 2 + errors**2))) + 1e-15
     grid = np.linspace(max(centre - 4.5 * width, 0), min(centre + 4.5 * width, 1), 49)
     below = ndtr((grid[:, None] - means) / (errors + 1e-15)) @ chances
     tail = (1 - INTERVAL_LEVEL) / 2

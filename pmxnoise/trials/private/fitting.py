@@ -99,9 +99,8 @@ def _fair_error(profiles: "_Profiles", logs: Floats, error: Floats, start: float
     at_start = profiles.errors(np.vstack([np.full_like(error, start), logs[VOLUME:]]))[CLEARANCE]
     # In standard errors of clearance itself, which chance moves as far up as down.
     rise = -np.expm1(start - logs[CLEARANCE]) / error
-    return np.select(
-        [rise < 0, rise**2 / 2 < _RULED_OUT], [np.minimum(error, at_start), np.maximum(error, at_start)], error
-    )
+    judged = [np.minimum(error, at_start), np.maximum(error, at_start)]
+    return np.asarray(np.select([rise < 0, rise**2 / 2 < _RULED_OUT], judged, error))
 
 
 def _known(error: Floats, fully: float, not_at_all: float) -> Floats:
