@@ -145,6 +145,15 @@ class TrialDesign(Shown):
         """The planned samples of the first cohort's first period."""
         return self._visits(0, 0)
 
+    @property
+    def follow_up(self) -> float:
+        """The longest time from a first dose to a concentration's sample. At steady state, dosing began long ago."""
+        if self.steady_state:
+            return np.inf
+        cohorts = range(len(self.cohort_sizes) if is_per_cohort(self.sampling) else 1)
+        visits = [self._visits(cohort, period) for cohort in cohorts for period in range(self.periods)]
+        return max(float(each.time[each.measures[0]].max(initial=0)) for each in visits) - float(self.times[0])
+
     def amounts(self, cohort: int) -> Floats:
         """A cohort's doses, through all its periods."""
         if self.dose_levels is not None:

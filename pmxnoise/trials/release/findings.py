@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -23,6 +23,8 @@ _BEYOND_NOISE = 5
 _SPREAD_TOLD, _FEWEST_FOR_SPREAD = 0.3, 5
 # Once the public volume is off by this factor, a subject who was fitted with it keeps only this weight.
 _WRONG_VOLUME, _WEIGHT_AT_WRONG_VOLUME = 1.3, 0.001
+# Over fewer half-lives than this, a fit cannot tell a slow drug from a slower one, and stops short of the truth.
+_FEWEST_HALF_LIVES = 1 / 3
 _ADVICE = "trials.validate(data) shows the data steward why."
 
 
@@ -99,6 +101,12 @@ def of_corrections(plan: Plan, priors: Mapping[str, Prior], axes: list[Axis], bi
         discounted = [axes[0], axes[1]._replace(if_unknown=_WEIGHT_AT_WRONG_VOLUME)]
         readings[first] = read(bins, discounted, scale, planned)[0]
         corrections[first] = _correction(priors[first], readings[first])
+    if first == "pk" and _may_stop_short(plan, priors["pk"], corrections):
+        corrections["pk"] = replace(corrections["pk"], interval=(priors["pk"].range[0], corrections["pk"].interval[1]))
+        warnings.append(
+            "Sampling ends too early to tell how slowly this drug is cleared. The clearance is at most the released "
+            "one, and may be well below it."
+        )
     variability = {
         VARYING[name]: cv_of((reading.spread * priors[name].span) ** 2 - shared_variance(name, plan.model.iiv))
         for name, reading in readings.items()
@@ -160,6 +168,17 @@ def _misleads(volume: Reading, correction: Correction) -> bool:
     low, high = correction.interval
     is_wrong = not low <= 1 <= high and abs(math.log(correction.factor)) > math.log(_WRONG_VOLUME)
     return is_wrong and volume.known < 0.95 * volume.placed
+
+
+def _may_stop_short(plan: Plan, prior: Prior, corrections: Mapping[str, Correction]) -> bool:
+    """Whether the fits came down from their start to a clearance that is too low for the design to measure."""
+    clearance = corrections["pk"]
+    if clearance.interval[1] >= prior.factor(0.5):
+        return False
+    typical = plan.model.typical
+    volume = (typical["v"] + typical.get("v2", 0)) * (corrections["volume"].factor if "volume" in corrections else 1)
+    half_life = math.log(2) * volume / (typical["cl"] * clearance.factor)
+    return plan.design.follow_up < _FEWEST_HALF_LIVES * half_life
 
 
 def _is_told(found: Reading) -> bool:

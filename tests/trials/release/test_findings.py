@@ -114,3 +114,19 @@ def test_a_design_sparser_than_its_study_does_not_shrink_the_variability():
 def test_a_planned_placebo_arm_is_no_cause_for_a_warning(method):
     plan = design(dose_levels=[0, 320], cohort_sizes=[60, 20])
     assert not noise_free(trials.generate(model(), plan, seed=1).data, plan=plan, method=method).warnings
+
+
+@pytest.mark.parametrize("half_life", [100, 200, 300])
+def test_a_clearance_that_sampling_ends_too_early_for_is_only_an_upper_bound(half_life):
+    truth = model(cl=35 * np.log(2) / half_life)
+    data = trials.generate(truth, design(), 200, seed=1).data
+    release = noise_free(data, truth.corrected(2.5))
+    low, high = release.corrections["pk"].interval
+    assert low <= 1 / 2.5 <= high and release.warnings
+
+
+def test_the_same_slow_drug_is_told_by_sampling_that_lasts():
+    truth = model(cl=35 * np.log(2) / 200)
+    for plan in (design(sampling=[1, 4, 24, 168, 336]), design(steady_state=True)):
+        release = noise_free(trials.generate(truth, plan, 200, seed=1).data, truth.corrected(2.5), plan)
+        assert release.corrections["pk"].interval == pytest.approx((0.4, 0.4), rel=0.1)
