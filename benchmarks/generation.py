@@ -24,7 +24,7 @@ def rxode2_seconds(script):
     """By number of subjects; empty without R."""
     if not shutil.which("Rscript"):
         return {}
-    command = ["Rscript", Path(__file__).with_name(script), *map(str, SIZES)]
+    command = ["Rscript", Path(__file__).parent / "r" / script, *map(str, SIZES)]
     printed = subprocess.run(command, capture_output=True, text=True, check=False).stdout
     return {int(float(size)): float(time) for size, time in re.findall(r"result (\S+) (\S+)", printed)}
 

@@ -4,12 +4,12 @@ import tempfile
 from pathlib import Path
 from statistics import median
 
-from tests.lab import CHROMIUM, running_lab, write_notebook
+from tests.helpers.lab import CHROMIUM, running_lab, write_notebook
 
 TARGET = 0.5
 SET_UP = f"""
 import sys
-sys.path.insert(0, {str(Path(__file__).parent.parent / "tests")!r})
+sys.path.insert(0, {str(Path(__file__).parents[1] / "tests" / "helpers")!r})
 import base64, ipywidgets, vl_convert
 from IPython.display import HTML, display
 from display_support import EXPLORERS

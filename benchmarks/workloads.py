@@ -84,7 +84,7 @@ def rxode2_seconds(subjects):
     """NaN unless Rscript with rxode2 is on the PATH."""
     if not shutil.which("Rscript"):
         return float("nan")
-    command = ["Rscript", Path(__file__).with_name("rxode2_generate.R"), str(subjects)]
+    command = ["Rscript", Path(__file__).parent / "r" / "rxode2_generate.R", str(subjects)]
     found = re.search(r"result \S+ (\S+)", subprocess.run(command, capture_output=True, text=True, check=False).stdout)
     return float(found[1] if found else "nan")
 

@@ -17,7 +17,7 @@ expect.set_options(timeout=PATIENCE / 2)
 
 SET_UP = f"""
 import sys
-sys.path.insert(0, {str(ROOT / "tests")!r})
+sys.path.insert(0, {str(ROOT / "tests" / "helpers")!r})
 from display_support import *
 from pmxnoise.display.explorer import *
 %load_ext pmxnoise

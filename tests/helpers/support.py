@@ -10,7 +10,7 @@ import pytest
 
 from pmxnoise import ReleaseWarning, RepeatedFitWarning, tables, trials
 
-ROOT = Path(__file__).parent.parent
+ROOT = Path(__file__).parents[2]
 DATA = ROOT / "tests" / "data"
 SECRET = "3b9e0c5fa7d24816e05c9b7a1f64d283c7a0591be8f3462d0d75ac19e6b4f820"
 PARAMS = tables.Params().commit_diff().commit_dominance(sigma_nu=0.4, n=4)
