@@ -20,7 +20,7 @@ def follow(lesson, **moves):
     """Run a lesson's code, and move each named explorer as soon as it appears."""
     names = {}
     for cell in cells_of(lesson):
-        exec(cell.source.replace("%load_ext pmxnoise", ""), names)
+        exec(cell.source.replace("%reload_ext pmxnoise", ""), names)
         for name in moves.keys() & names.keys():
             moved(names[name], **moves.pop(name))
     assert not moves

@@ -54,6 +54,8 @@ def test_a_study_spends_once_and_only_when_told(tmp_path):
 
     with new_kernel(tmp_path) as kernel:
         assert "Stopped before spending" in kernel.run_all("your_own_study", STUDY, past_errors=True).error
+        assert "Stopped before spending" in kernel.run_all("your_own_study", STUDY + 'READY = "no"').error
+        assert "more than BUDGET" in kernel.run_all("your_own_study", STUDY + READY + "EPSILON = 6").error
         wrong_unit = 'MODEL = trials.StructuralModel("1cmt_oral", {"cl": 6e3, "v": 7e4, "ka": 1.5}, source="a slip")\n'
         assert "mend what the check found" in kernel.run_all("your_own_study", STUDY + READY + wrong_unit).error
         assert files_in(tmp_path) == theirs
@@ -75,6 +77,8 @@ def test_a_study_spends_once_and_only_when_told(tmp_path):
 
         assert kernel.run_all("your_own_study", STUDY + READY + "EPSILON, RELEASE = 3, 2").error is None
         assert spent() == 5 and written["my_study/to_share/release_1.json"] in files_in(tmp_path).values()
+
+        assert "has spent on this data" in kernel.run_all("your_own_study", STUDY + READY + 'FOLDER = "new"').error
 
         (folder / "study.ledger").unlink()
         assert "study.ledger is gone" in kernel.run_all("your_own_study", STUDY + READY).error
@@ -99,20 +103,21 @@ def test_a_register_is_published_once_and_shows_nothing_confidential(tmp_path):
         return {name: sheet.to_dict("list") for name, sheet in sheets.items()}
 
     with new_kernel(tmp_path) as kernel:
-        draft = kernel.run_all("your_own_register", REGISTER, past_errors=True)
+        draft = kernel.run_all("your_own_register", REGISTER + 'READY = "no"', past_errors=True)
         assert "Stopped before export" in draft.error and not files_in(shared)
         first = kernel.run_all("your_own_register", REGISTER + READY)
-        tables = published()
+        tables, written = published(), files_in(shared)
         assert first.error is None and list(tables) == ["by region", "by size"]
         assert kernel.run_all("your_own_register", REGISTER + READY).error is None and published() == tables
 
     with new_kernel(tmp_path) as kernel:
         assert kernel.run_all("your_own_register", REGISTER + READY).error is None and published() == tables
-        written = files_in(shared)
+        assert files_in(shared) == written
         for change, cause in {
             'FILE = "next_year.csv"': "edition_1.xlsx holds other figures",
             'NAME, PARAMS = "again", PARAMS.commit_dominance(0.45, 4)': "other parameters",
             'NAME, TABLES = "again", {"by region": ["Land"]}': "other dimensions",
+            'FOLDER = "new"': "my_register has published",
         }.items():
             refused = kernel.run_all("your_own_register", REGISTER + READY + change, past_errors=True)
             assert cause in refused.error and files_in(shared) == written

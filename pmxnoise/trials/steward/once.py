@@ -1,14 +1,16 @@
 """A calibration that can be run again and again, as a notebook is, and spends only once."""
 
 import hashlib
+from collections.abc import Iterable
 from dataclasses import fields
+from pathlib import Path
 from typing import Any
 
 from pmxnoise import checks
 from pmxnoise.errors import BudgetError, warn
 from pmxnoise.files.documents import Format
 from pmxnoise.privacy.budget import exact
-from pmxnoise.saving import sole_writer
+from pmxnoise.saving import Location, sole_writer
 from pmxnoise.trials.declare.design import TrialDesign
 from pmxnoise.trials.declare.model import StructuralModel
 from pmxnoise.trials.declare.priors import Priors
@@ -31,6 +33,7 @@ def calibrate_once(
     *,
     ledger: Ledger,
     number: int = 1,
+    others: Iterable[Location] = (),
     **options: Any,
 ) -> Release:
     """Make a ledger's release of this `number` on the first call, and return that same release ever after.
@@ -44,6 +47,8 @@ def calibrate_once(
         As for `calibrate`.
     number : int
         The entry in the ledger. Raising it by one is what spends again.
+    others : iterable of str or Path
+        The files of your other ledgers. If one of them has spent on this very data, this ledger refuses to.
     **options
         The ``roles``, ``covariates``, ``method``, ``split``, ``layout`` and ``min_observations`` of `calibrate`. The
         layout costs nothing and may change: pass the new one to `Release.generate`.
@@ -63,7 +68,8 @@ def calibrate_once(
     plan = make_plan(data, model, design, priors, exact("epsilon", epsilon), **options)
     number = checks.whole("number", number, at_least=1)
     path = checks.instance("ledger", ledger, Ledger).path
-    note = path.with_name(f"{path.name}.{number}.confidential.json")
+    note = _note_of(path, number)
+    elsewhere = [Path(each) for each in ([others] if isinstance(others, str | Path) else others)]
     study = hashlib.sha256(data.to_csv(index=False, lineterminator="\n").encode(errors="replace")).hexdigest()
 
     # Two kernels that start together must not both find the entry missing.
@@ -72,6 +78,12 @@ def calibrate_once(
         if number > len(made) + 1:
             raise BudgetError(f"The next release of {path.name} is number {len(made) + 1}, not {number}.")
         if number > len(made):
+            for other in elsewhere:
+                if other.resolve() != path.resolve() and _has_spent_on(other, study):
+                    raise BudgetError(
+                        f"{other} has spent on this data already, and a second ledger would not count that. "
+                        "Go on with that one. Nothing was spent now."
+                    )
             _NOTE.save(note, {"data_sha256": study})
             return calibrate(data, model, design, priors, epsilon, ledger=ledger, **options)
 
@@ -94,6 +106,16 @@ def calibrate_once(
             f"Put them back to go on with that release. {again}"
         )
     return release
+
+
+def _note_of(ledger: Path, number: int) -> Path:
+    return ledger.with_name(f"{ledger.name}.{number}.confidential.json")
+
+
+def _has_spent_on(ledger: Path, study: str) -> bool:
+    """A refused spend leaves a note too, so only the notes of entries count."""
+    notes = (_NOTE.peek(_note_of(ledger, number)) for number in Ledger(ledger).entries["entry"])
+    return any(note and note.get("data_sha256") == study for note in notes)
 
 
 def _changes(before: Plan, now: Plan) -> list[str]:

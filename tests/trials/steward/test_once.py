@@ -96,3 +96,15 @@ def test_the_hash_of_the_data_stays_in_its_own_file(ledger):
     note.unlink()
     with pytest.warns(PmxnoiseWarning, match="nothing shows that release 1 was made from this data"):
         assert once(ledger).model == release.model
+
+
+def test_a_second_ledger_refuses_data_that_another_has_spent_on(ledger, tmp_path):
+    second = trials.Ledger(tmp_path / "second.ledger", budget=5)
+    both = [ledger.path, second.path]
+    with pytest.raises(BudgetError, match="remains"):
+        once(second, epsilon=6, others=both)
+    once(ledger, others=both)
+    with pytest.raises(BudgetError, match=r"study\.ledger has spent on this data"):
+        once(second, others=both)
+    once(ledger, number=2, others=both)
+    assert (ledger.spent, second.spent) == (1.4, 0)
