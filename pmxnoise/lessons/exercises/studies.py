@@ -47,7 +47,8 @@ def what_is_real() -> Question:
 @exercise
 def model_from_the_study() -> Question:
     return Question(
-        "A colleague fits this study without noise, and declares the result as the public model. What follows?",
+        "A colleague works out clearance and volume from this study, without noise, and declares them as the public "
+        "model. What follows?",
         "The guarantee is void",
         hint="The public model is part of the release. How much noise does it get?",
         explanation="The guarantee covers the corrections alone, and no software can tell where a model came from. "
@@ -61,9 +62,9 @@ def subjects_for_a_tenth() -> Question:
     return Question(
         "How many subjects does ε = 0.1 need to be as accurate as ε = 1 is with 12?",
         12 * 1 / 0.1,
-        hint="Note the error at ε = 1 with 12 subjects. Then lower ε, and add subjects until that error is back.",
+        hint="Note the error at ε = 1 with 12 subjects. Then lower ε, and add subjects until it is about the same.",
         explanation="Accuracy follows ε times the number of subjects, so a large study can afford a strong promise.",
-        tolerance=10,
+        tolerance=15,
     )
 
 
@@ -107,8 +108,8 @@ def when_to_decide() -> Question:
 @exercise
 def attacker_bound() -> Question:
     return Question(
-        "You publish three releases from one study, each at ε = 0.5. In the long run, how often at most can an "
-        "attacker tell whether Alex took part?",
+        "You publish three releases from one study, each at ε = 0.5. In the long run, what share of right "
+        "guesses about Alex does the guarantee allow anyone at most?",
         100 * float(best_accuracy(3 * 0.5)),
         hint="Set the game to three fits at 0.5, and read its bound.",
         explanation=f"The total ε is 1.5. One release alone allows {percent(float(best_accuracy(0.5)))}.",

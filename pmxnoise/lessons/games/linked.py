@@ -54,7 +54,7 @@ class _Linked(Amounts):
         outcome = "breaks" if self.hit_rate > self.bound else "stays under"
         return (
             f"The attacker uses {self.attack}. Against noise {self.noise}, that hits in {hits} of {self.long_run:,} "
-            f"registers, and {outcome} the ceiling of {ceiling}."
+            f"rounds, and {outcome} the ceiling of {ceiling}."
         )
 
     def score(self, rounds: int, wins: int) -> Score:

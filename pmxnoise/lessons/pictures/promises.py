@@ -154,7 +154,7 @@ def _what_the_risk_means(compared: pd.DataFrame, epsilon: float) -> Notice:
     worst = compared.loc[compared["risk"].where(compared["promise"] == PROMISES[1]).idxmax()]
     factor = f"by a factor of {digits(math.exp(epsilon))} at most" if epsilon < 20 else "by a factor of exp(ε) at most"
     return Notice(
-        f"Under differential privacy the risk reaches {percent(worst['risk'])}, and there it is "
+        f"Under differential privacy the highest risk is {percent(worst['risk'])}. The same cell has "
         f"{percent(worst['risk_without'])} with the unit's data left out: a total can land near its figure by "
         f"coincidence. The promise is that taking part raises any risk {factor}.",
         "info",
