@@ -123,6 +123,10 @@ def test_a_register_is_published_once_and_shows_nothing_confidential(tmp_path):
             assert cause in refused.error and files_in(shared) == written
             # A second version on the screen would be a second version published.
             assert "Nord" not in refused.shown
+        key = (shared.parent / "office.secret").rename(tmp_path / "mislaid")
+        assert "copy your office's secret" in kernel.run_all("your_own_register", REGISTER + READY).error
+        assert not (shared.parent / "office.secret").exists()
+        key.rename(shared.parent / "office.secret")
         next_year = 'FILE, NAME = "next_year.csv", "edition_2"'
         assert kernel.run_all("your_own_register", REGISTER + READY + next_year).error is None
 
