@@ -62,7 +62,7 @@ def axes_for(spreads: Sequence[float], information: float) -> list[Axis]:
     else:
         affordable = min(2 + 1.2 * np.log1p(information / 2.5) ** 0.7 + min(information / 300, 1), 9)
     # In SDs. Close knots tell the spread better, but under much noise they would thin a second group out of sight.
-    step = 2.3 if information < 60 else 2.0 if information < 300 else 1.2
+    step = 2.3 if information < 25 else 2.0 if information < 300 else 1.2
     return [Axis(max(round(min(1 + 1 / (step * spread), affordable)), 2), spread) for spread in spreads]
 
 
