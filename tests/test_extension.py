@@ -76,7 +76,7 @@ def test_only_the_packages_warnings_become_notices(run):
 
 
 def test_a_releases_warning_is_said_once(run):
-    run(f"%load_ext pmxnoise\nimport sys; sys.path.append({str(ROOT / 'tests')!r})\nfrom support import *")
+    run(f"%load_ext pmxnoise\nimport sys; sys.path.append({str(ROOT / 'tests' / 'helpers')!r})\nfrom support import *")
     run("from pmxnoise import datasets; trials.enable_dp_engines()")
     run("warnings.simplefilter('ignore', RepeatedFitWarning)")
     fit = "release = trials.calibrate(datasets.theophylline(), model(), design(), PRIORS, 50)\n"
