@@ -11,6 +11,7 @@ import numpy as np
 from scipy.special import exprel
 
 from benchmarks import workloads as w
+from benchmarks.workloads import report
 from pmxnoise import trials
 from pmxnoise.privacy.backend import UNIT
 from pmxnoise.trials.private.calibration import make_plan
@@ -75,13 +76,8 @@ def two_knot_error(pairs, subjects, epsilon):
     return rms(density @ m / density.sum(axis=1) - truth[:, 0]) * PRIOR.span
 
 
-def report(what, value, least, most):
-    target = f"{least:g} to {most:g}" if least else f"≤ {most:g}"
-    w.row(what, value, target, "not measured" if np.isnan(value) else "met" if least <= value <= most else "MISSED")
-
-
 def report_coverage(what, pairs, name="pk"):
-    report(f"{what}: coverage of {name}", coverage(pairs, name), 0.85, 0.97)
+    report(f"{what}: coverage of {name}", coverage(pairs, name), 0.97, least=0.85)
 
 
 def run(studies=250):
@@ -89,31 +85,31 @@ def run(studies=250):
     w.header("Measure, at ε = 1 unless stated", "Value", "Target", "")
     for subjects, with_volume, without in ((12, 0.20, 0.125), (30, 0.09, 0.05), (90, 0.028, 0.02)):
         pairs, label = list(releases("as declared", subjects, one, studies)), f"N = {subjects}"
-        report(f"{label}: RMS log error of clearance", error(pairs), 0, with_volume)
-        report(f"{label}: RMS log error of volume", error(pairs, "volume"), 0, 1.25 * with_volume)
+        report(f"{label}: RMS log error of clearance", error(pairs), with_volume)
+        report(f"{label}: RMS log error of volume", error(pairs, "volume"), 1.25 * with_volume)
         report_coverage(label, pairs)
         report_coverage(label, pairs, "volume")
         pairs, label = list(releases("as declared", subjects, one, studies, False)), f"{label}, volume=False"
         classic = error(list(releases("as declared", subjects, one, studies, method="classic")))
-        report(f"{label}: RMS log error of clearance", error(pairs), 0, without)
-        report(f"{label}: error / classic's", error(pairs) / classic, 0, 0.2)
+        report(f"{label}: RMS log error of clearance", error(pairs), without)
+        report(f"{label}: error / classic's", error(pairs) / classic, 0.2)
         report_coverage(label, pairs)
         for shape in ("twice the spread", "a fifth slow"):
             pairs = list(releases(shape, subjects, one, studies, False))
-            report(f"{label}, {shape}: error / 0.1.0's", error(pairs) / two_knot_error(pairs, subjects, 1), 0, 1.2)
+            report(f"{label}, {shape}: error / 0.1.0's", error(pairs) / two_knot_error(pairs, subjects, 1), 1.2)
             report_coverage(f"{label}, {shape}", pairs)
             pairs = list(releases(shape, subjects, one, studies // 2))
             report_coverage(f"N = {subjects}, {shape}", pairs)
             if (shape, subjects) == ("twice the spread", 90):
                 misses = np.abs([found.variability.get("cl", 0.3) / 0.6 - 1 for _, found in pairs])
-                report("N = 90, CV 60% declared as 30%: RMS relative error of the CV", rms(misses), 0, 0.25)
+                report("N = 90, CV 60% declared as 30%: RMS relative error of the CV", rms(misses), 0.25)
                 w.row("N = 90, CV 60% declared as 30%: share within 25%", float(np.mean(misses <= 0.25)), "", "")
     for subjects, information in ((12, 1), (100, 1), (12, 3)):
         for volume in (None, False):
             pairs = list(releases("as declared", subjects, Fraction(information, subjects), studies // 2, volume))
             nothing = rms([np.log(truth.corrections["pk"].factor) for truth, _ in pairs])
             label = f"N = {subjects}, Nε = {information}" + ", volume=False" * (volume is False)
-            report(f"{label}: error / that of spending nothing", error(pairs) / nothing, 0, 1)
+            report(f"{label}: error / that of spending nothing", error(pairs) / nothing, 1)
 
 
 if __name__ == "__main__":

@@ -15,7 +15,8 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks import workloads as w
-from benchmarks.accuracy import DESIGN, report
+from benchmarks.accuracy import DESIGN
+from benchmarks.workloads import report
 from pmxnoise import PmxnoiseWarning, datasets, trials
 
 OUTSIDE = Path(os.environ.get("PMXNOISE_TEST_DATA", Path(__file__).parents[2] / "shared" / "data"))
@@ -67,17 +68,17 @@ def run():
     w.header("Measure", "Value", "Target", "")
     for name, data, reference in studies():
         for quantity, error in zip(("clearance", "volume"), worst_errors(data, reference), strict=True):
-            report(f"{name}, no noise: worst relative error of {quantity}", error, 0, 0.1)
+            report(f"{name}, no noise: worst relative error of {quantity}", error, 0.1)
     for clearance in (1, 2.5, 6):
         truth = w.MODEL.corrected(clearance / 6)
         troughs = trials.generate(truth, replace(DESIGN, n_doses=5, sampling=[0]), 500).data
         label = f"troughs alone, half-life {np.log(2) * 35 / clearance:.0f} h: worst relative error of clearance"
-        report(label, worst_errors(troughs, truth, volumes=[1])[0], 0, 0.1)
+        report(label, worst_errors(troughs, truth, volumes=[1])[0], 0.1)
     large = seconds_for(5000)
-    report("time for 5,000 subjects / rxode2 simulating them", large / w.rxode2_seconds(5000), 0, 3)
-    report("time per subject at 50,000 / at 5,000", seconds_for(50_000) / 10 / large, 0, 1.5)
+    report("time for 5,000 subjects / rxode2 simulating them", large / w.rxode2_seconds(5000), 3)
+    report("time per subject at 50,000 / at 5,000", seconds_for(50_000) / 10 / large, 1.5)
     now, before = map(seconds_in, (Path(__file__).parents[1], os.environ.get("PMXNOISE_0_1_0")))
-    report("time for 12 subjects / 0.1.0's", now / before, 0, 10)
+    report("time for 12 subjects / 0.1.0's", now / before, 10)
 
 
 if __name__ == "__main__":

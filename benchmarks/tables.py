@@ -6,17 +6,12 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.baselines import duckdb_rollup, plain_hash_loop, register
-from benchmarks.workloads import header, peak_megabytes, row, seconds
+from benchmarks.workloads import header, peak_megabytes, report, row, seconds
 from pmxnoise import tables
 
 PARAMS = tables.Params(tau_dominance=0.5).commit_diff().commit_dominance(sigma_nu=0.4, n=4)
 SECRET = tables.new_secret()
 BY = [["section", "division", "group"], ["region", "district"]]
-
-
-def report(what, measured, limit=None):
-    verdict = "" if limit is None else "met" if measured <= limit else "MISSED"
-    row(what, measured, "" if limit is None else f"≤ {limit:g}", verdict)
 
 
 def published(records, value="turnover", by=BY):
@@ -41,7 +36,7 @@ def noise_per_unit():
     small = seconds(partial(published, register(500_000, seed=None)), 3)
     report("time per record at 5,000,000 / at 500,000", once / small / 10, 1.5)
     finished = seconds(lambda: tables.tabulate(records, BY, "turnover", "firm", SECRET).confidential)
-    report("a finished table with counts and keys / DuckDB's rollup", finished / duckdb)
+    row("a finished table with counts and keys / DuckDB's rollup", finished / duckdb, "", "")
 
     binary = pd.DataFrame({name: rng.integers(0, 2, 10**6) for name in "abcdefghij"})
     binary = binary.assign(firm=rng.integers(0, 10**5, 10**6), turnover=rng.lognormal(5, 2, 10**6))

@@ -80,17 +80,24 @@ def peak_megabytes(work):
 
 
 @cache
-def rxode2_seconds(subjects):
+def rxode2_seconds(subjects, script="rxode2_generate.R"):
     """NaN unless Rscript with rxode2 is on the PATH."""
     if not shutil.which("Rscript"):
         return float("nan")
-    command = ["Rscript", Path(__file__).parent / "r" / "rxode2_generate.R", str(subjects)]
+    command = ["Rscript", Path(__file__).parent / "r" / script, str(subjects)]
     found = re.search(r"result \S+ (\S+)", subprocess.run(command, capture_output=True, text=True, check=False).stdout)
     return float(found[1] if found else "nan")
 
 
 def row(*cells):
     print("|", " | ".join(digits(cell) if isinstance(cell, float) else str(cell) for cell in cells), "|", flush=True)
+
+
+def report(what, value, most, least=0):
+    """A row with a measure, its target and the verdict."""
+    met = value <= most and (not least or value >= least)
+    target = f"{least:g} to {most:g}" if least else f"≤ {most:g}"
+    row(what, value, target, "not measured" if np.isnan(value) else "met" if met else "MISSED")
 
 
 def header(*names):
