@@ -1,33 +1,32 @@
-"""Split delimited text into cells, a block at a time, so that a long file is never held whole."""
+"""Read delimited text a block at a time, so that a long file is never held whole."""
 
 import csv
 import io
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
-from itertools import islice, pairwise
-from typing import IO, Any
+from itertools import chain, islice, pairwise
+from typing import Any
 
 import pandas as pd
 import pyarrow as pa
 
-from pmxnoise.errors import FileError
-from pmxnoise.files.blocks import Parser, count
+from pmxnoise.columns import NO_VALUE
+from pmxnoise.files.cells import trimmed
 from pmxnoise.files.header import SAMPLE_ROWS, Hints, Rows, evident_header, find_header, known_header
-from pmxnoise.files.sheet import Sheet, side_by_side, tidy_sheet
+from pmxnoise.files.plain import decimal_mark, plain_numbers
+from pmxnoise.files.sheet import Sheet, column_names, side_by_side, tidy_sheet
+from pmxnoise.files.splitting import count, mended_columns, regular_columns, row_reader
 
 # The first wins a tie, so those that also occur inside cells come last.
 _SEPARATORS = "\t|;, "
-# On a line that does not fit the table: a comment (#1 is a code), a title in NONMEM's output, or a mere rule.
-_REMARK = re.compile(r"\s*(?:#+(?:[^#0-9]|$)|TABLE NO\.)|[\W_]*$")
-_BLOCK_BYTES = 1 << 21
-_QUOTES = "Close it, or write the value in place of a ditto mark."
+# Each column of each block has a fixed cost, so a wide table takes several blocks at once.
+_COLUMNS_TO_A_BLOCK = 50
 
 
-def read_delimited(file: IO[bytes], hints: Hints) -> Sheet:
-    """The table in a file of UTF-8 text."""
-    lines = (line for block in _blocks(file, 0) for line in io.TextIOWrapper(io.BytesIO(block), "utf-8", newline=""))
-    first_lines = list(islice(lines, SAMPLE_ROWS + (hints.header or 0)))
+def read_delimited(blocks: Callable[[], Iterator[bytes]], hints: Hints) -> Sheet:
+    """The table in a text, which `blocks` gives from its start, as whole lines of UTF-8."""
+    first_lines, text = _first_lines(blocks(), SAMPLE_ROWS + (hints.header or 0))
     sample = [line.removeprefix("\ufeff") for line in first_lines]
     separator = hints.sep or _separator(sample, hints)
     head = _first_rows(sample, separator)
@@ -36,73 +35,77 @@ def read_delimited(file: IO[bytes], hints: Hints) -> Sheet:
     lines_above = start + 1 + sum(cell.count("\n") for row in head[: start + 1] for cell in row)
     bytes_above = len("".join(first_lines[:lines_above]).encode())
 
-    is_long = file.tell() >= _BLOCK_BYTES
-    parser = Parser.suited_to(header, head[start + 1 :], separator, hints)
-    parts = _parts(_blocks(file, bytes_above), parser, lines_above + 1, is_long)
-    # If a column only began with plain numbers, all of it is needed as it was written.
-    if (cautious := parser.narrowed_to(parts)) != parser:
-        parts = _parts(_blocks(file, bytes_above), cautious, lines_above + 1, is_long)
-    table = pa.concat_tables(parts, promote_options="permissive")
-    line_numbers = pd.RangeIndex(lines_above + 1, lines_above + 1 + len(table))
-    return tidy_sheet(header, table.columns, line_numbers, separator=separator, decimal=parser.decimal)
+    def read(text: Iterator[bytes], marks: dict[int, str | None]) -> dict[int, list[Any]]:
+        return _columns(_body(text, bytes_above, len(header)), separator, header, lines_above + 1, marks)
+
+    marks = _decimal_marks(header, head[start + 1 :], separator, hints)
+    parts = read(text, marks)
+    # If a column has plain numbers in some blocks only, all of it is needed as it was written.
+    if mixed := [place for place in parts if len({part.type for part in parts[place]}) > 1]:
+        parts |= read(blocks(), dict.fromkeys(mixed))
+    columns = list(map(pa.chunked_array, parts.values()))
+    names, line_numbers = column_names(header), pd.RangeIndex(len(columns[0])) + lines_above + 1
+    decimals = {names[place]: mark for place, mark in marks.items() if mark and columns[place].type == pa.float64()}
+    return tidy_sheet(header, columns, line_numbers, separator=separator, decimals=decimals)
 
 
-def _blocks(file: IO[bytes], start: int) -> Iterator[bytes]:
-    """Whole lines, which never end between two quotation marks."""
-    file.seek(start)
-    while text := file.read(_BLOCK_BYTES):
-        pieces = [text, file.readline()]
-        is_open = sum(count(piece, b'"') for piece in pieces) % 2
-        while is_open and (line := file.readline()):
-            pieces.append(line)
-            is_open ^= line.count(b'"') % 2
-        block = b"".join(pieces).rstrip(b"\x1a")
-        if b"\0" in block:
-            raise UnicodeError
-        yield block
+def _first_lines(blocks: Iterator[bytes], wanted: int) -> tuple[list[str], Iterator[bytes]]:
+    """The first lines, and the blocks again from their start."""
+    lines: list[str] = []
+    seen = []
+    while len(lines) < wanted and (block := next(blocks, None)) is not None:
+        seen.append(block)
+        lines += islice(io.TextIOWrapper(io.BytesIO(block), "utf-8", newline=""), wanted - len(lines))
+    return lines, chain(seen, blocks)
 
 
-def _parts(blocks: Iterator[bytes], parser: Parser, line: int, is_long: bool) -> list[Any]:
-    """A table for each block, of which the first starts on this line."""
+def _decimal_marks(header: list[str], first_rows: Rows, separator: str, hints: Hints) -> dict[int, str | None]:
+    """For each column's place, its decimal mark if it begins with plain numbers, and None if its text is needed."""
+    settled, marks = hints.decimal or ("." if separator == "," else None), {}
+    rows = [row for row in first_rows if len(row) == len(header)]
+    for place, name in enumerate(column_names(header)):
+        cells = {cell for cell in {row[place].strip() for row in rows} if cell.lower() not in NO_VALUE}
+        # Under a heading such as 2025, a repeated header would pass for numbers.
+        marks[place] = None if name.isdigit() or hints.needs_text(name, cells) else decimal_mark(cells, settled)
+    return marks
+
+
+def _body(blocks: Iterator[bytes], skipped: int, width: int) -> Iterator[bytes]:
+    """What follows the first bytes, in blocks that never end between two quotation marks."""
+    held, quotes = [], 0
+    for block in blocks:
+        held.append(block[skipped:])
+        skipped, quotes = max(skipped - len(block), 0), quotes + count(held[-1], b'"')
+        if quotes % 2 == 0 and len(held) * _COLUMNS_TO_A_BLOCK >= width:
+            yield b"".join(held)
+            held.clear()
+    if held:
+        yield b"".join(held)
+
+
+def _columns(
+    blocks: Iterator[bytes], separator: str, header: list[str], line: int, marks: dict[int, str | None]
+) -> dict[int, list[Any]]:
+    """The columns in `marks`, each with a part for each block. The first block starts on this line."""
+
+    def finished(columns: list[Any]) -> list[Any]:
+        return [_numbers_or_text(trimmed(columns[place]), mark) for place, mark in marks.items()]
+
+    def if_regular(block: bytes) -> list[Any] | bytes:
+        columns = regular_columns(block, separator, len(header))
+        return block if columns is None else finished(columns)
+
     parts = []
-    for block, part in side_by_side(lambda block: (block, parser.if_regular(block)), blocks, is_long):
-        parts.append(parser.from_rows(_mended_rows(block, parser, line)) if part is None else part)
-        line += len(parts[-1])
-    return parts or [parser.from_rows([])]
+    for part in side_by_side(if_regular, blocks):
+        # Mending waits for its turn, since its errors name a line.
+        parts.append(finished(mended_columns(part, separator, header, line)) if isinstance(part, bytes) else part)
+        line += len(parts[-1][0])
+    return {place: [part[index] for part in parts] for index, place in enumerate(marks)}
 
 
-def _mended_rows(block: bytes, parser: Parser, first_line: int) -> Iterator[list[str]]:
-    """Rows of the header's width: a remark is blanked out and a short row is padded."""
-    separator, width = parser.separator, len(parser.header)
-    is_spaced = separator == " "
-    reader = _reader(io.StringIO(block.decode(), newline=None), separator, strict=True)
-    try:
-        for row in reader:
-            line, text = first_line + reader.line_num - 1, separator.join(row)
-            # Two stray quotation marks make one valid cell of all that lies between them.
-            sizes = [part.count(separator) + 1 for part in text.split("\n")]
-            if (len(sizes) > 1 and min(sizes[0], sizes[-1]) >= width > 1) or (len(row) < width and separator in row):
-                line -= len(sizes) - 1
-                raise FileError(f"A quotation mark on line {line} takes in the cells that follow it. {_QUOTES}")
-            could_be_remark = len(row) != width or (is_spaced and row[0] in ("#", "TABLE"))
-            if row == parser.header or (could_be_remark and _REMARK.match(text)):
-                row.clear()
-            # Between spaces, nothing says which cell a short row lacks.
-            elif "".join(row[width:]).strip() or (is_spaced and len(row) < width):
-                raise FileError(
-                    f"Line {line} has {len(row)} fields, but the header has {width}. Mend that line, or pass sep=, "
-                    "header=, or row_names=True if each row starts with its name."
-                )
-            yield row[:width] + [""] * (width - len(row))
-    except csv.Error:
-        line = first_line + reader.line_num - 1
-        raise FileError(f"A quotation mark is out of place, by line {line}. {_QUOTES}") from None
-
-
-def _reader(lines: Iterable[str], separator: str, strict: bool) -> Any:
-    if separator == " ":
-        lines = (line.replace("\t", " ").strip() for line in lines)
-    return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
+def _numbers_or_text(cells: Any, mark: str | None) -> Any:
+    numbers = None if mark is None else plain_numbers(cells, mark)
+    return cells if numbers is None else numbers
 
 
 def _first_rows(sample: list[str], separator: str) -> Rows:
@@ -111,7 +114,7 @@ def _first_rows(sample: list[str], separator: str) -> Rows:
         sample = [re.sub(r"^\s*(?:[#@]\s+|TABLE NO\..*)", "", line) for line in sample]
     rows: Rows = []
     with suppress(csv.Error):
-        rows.extend(_reader(sample, separator, strict=False))
+        rows.extend(row_reader(sample, separator, strict=False))
     return rows
 
 

@@ -14,6 +14,7 @@ import pyarrow.compute as pc
 
 from pmxnoise.columns import NO_VALUE
 from pmxnoise.errors import FileError
+from pmxnoise.files.cells import bounds_in, is_digit, letters_in, rebuilt
 from pmxnoise.files.sheet import Sheet
 
 # Shapes that a number would not give back: 007, 01.1, 1E5, and more digits than a float holds.
@@ -48,15 +49,16 @@ class Shapes:
 
     def where(self, shapes: set[str]) -> Any:
         """Whether each cell has one of these shapes."""
-        chosen = (np.array([shape in shapes for shape in own], bool)[places] for own, places in self._chunks)
-        return pa.chunked_array(chosen, pa.bool_())
+        return pa.chunked_array(self._masks(shapes), pa.bool_())
 
     def only(self, shapes: set[str]) -> Any:
         """The cells of these shapes, and null for the others."""
         if shapes >= self._all:
             return self.cells
-        pairs = zip(self.cells.chunks, self.where(shapes).chunks, strict=True)
-        return pa.chunked_array([_rebuilt(chunk, valid=chosen.buffers()[1]) for chunk, chosen in pairs], pa.string())
+        return pa.chunked_array(map(rebuilt, self.cells.chunks, self._masks(shapes)), pa.string())
+
+    def _masks(self, shapes: set[str]) -> list[Any]:
+        return [np.array([shape in shapes for shape in own], bool).take(places) for own, places in self._chunks]
 
 
 class Marks:
@@ -71,17 +73,16 @@ class Marks:
         self._declared, self._separator, self._lines = declared, sheet.separator, sheet.kept_lines()
         self._usual = "," if sheet.separator == ";" else "."
         self._assumed: dict[str, FileError] = {}
-        self.decimal_in: dict[str, set[str]] = {".": set(), ",": set()}
-        self.decimal_in[sheet.decimal] = {name for name, cells in sheet.columns.items() if cells.type == pa.float64()}
+        self.decimal_in = {mark: {name for name, own in sheet.decimals.items() if own == mark} for mark in ".,"}
 
-    def numbers(self, name: str, column: Shapes, shapes: set[str]) -> Any:
-        """The cells of these shapes as numbers, and null for the others."""
+    def numbers(self, name: str, column: Shapes, shapes: set[str], as_text: bool = False) -> Any:
+        """The cells of these shapes as numbers, or as text in plain spelling, and null for the others."""
         signs = set("".join(shapes))
         plain = _PLAIN | {mark: self._meaning(mark, name, column, shapes) for mark in signs & {".", ","}}
         # What is dropped goes first, so that a comma turned into a point is not dropped in its turn.
         changed = sorted((sign for sign in signs if plain.get(sign, sign) != sign), key=plain.__getitem__)
         is_whole = all(plain.get(sign, sign) in "09-" for sign in signs) and max(map(len, shapes), default=0) < 19
-        kind = pa.int64() if is_whole else pa.float64()
+        kind = pa.string() if as_text else pa.int64() if is_whole else pa.float64()
 
         def parsed(cells: Any) -> Any:
             for sign in changed:
@@ -127,23 +128,26 @@ class Marks:
         )
 
 
+def are_words(cells: Any) -> bool:
+    """Whether a column starts with a word and holds no digit, so that its shapes need no look."""
+    has_digit = (is_digit(letters_in(stretch)).any() for stretch in cells.chunks)
+    return (
+        len(cells) > 0
+        and cells[0].as_py().isalpha()
+        and cells[0].as_py().lower() not in NO_VALUE
+        and not any(has_digit)
+    )
+
+
 def _shapes(cells: Any) -> tuple[list[str], Any]:
     """The distinct shapes in one stretch of a column, and each cell's place among them."""
-    letters = np.frombuffer(cells.buffers()[2] or b"", np.uint8)
-    bounds = np.frombuffer(cells.buffers()[1], np.int32, len(cells) + 1)
-    digit = (letters >= ord("0")) & (letters <= ord("9"))
+    letters, bounds = letters_in(cells), bounds_in(cells)
+    digit = is_digit(letters)
     after_digit = np.concatenate([[False], digit])
     after_digit[bounds] = False
     nine = digit & (after_digit[:-1] | (letters != ord("0")))
-    coded = _rebuilt(cells, letters=np.maximum(letters, nine * np.uint8(ord("9")))).dictionary_encode()
+    coded = rebuilt(cells, letters=np.maximum(letters, nine * np.uint8(ord("9")))).dictionary_encode()
     return coded.dictionary.to_pylist(), coded.indices.to_numpy().astype(np.min_scalar_type(len(coded.dictionary)))
-
-
-def _rebuilt(cells: Any, valid: Any = None, letters: Any = None) -> Any:
-    """The same cells, with other nulls or other bytes, and nothing copied."""
-    _, bounds, data = cells.buffers()
-    data = data if letters is None else pa.py_buffer(letters)
-    return pa.Array.from_buffers(pa.string(), len(cells), [valid, bounds, data])
 
 
 @lru_cache(4096)

@@ -15,6 +15,7 @@ import pyarrow.compute as pc
 
 from pmxnoise.columns import spelled
 from pmxnoise.errors import FileError
+from pmxnoise.files.cells import as_written, has_sign
 from pmxnoise.files.header import SAMPLE_ROWS
 from pmxnoise.numerics import Mask
 
@@ -28,7 +29,7 @@ _NOTE = re.compile(r"^\W+(?: |$)|\w: ")
 class Sheet:
     """Columns of trimmed Arrow text, of which the rows in `keep` count.
 
-    A text file's columns of plain numbers are numbers already, read with the mark in `decimal`. A workbook's numbers
+    A text file's columns of plain numbers are numbers already, read with the marks in `decimals`. A workbook's numbers
     and dates stand in `typed`, with a 0 in their place among the text. `merged` gives the line on which a column
     first has one number merged over several rows.
     """
@@ -37,7 +38,7 @@ class Sheet:
     lines: pd.Index
     keep: Mask
     separator: str | None = None
-    decimal: str = "."
+    decimals: dict[str, str] = field(default_factory=dict)
     typed: dict[str, Any] = field(default_factory=dict)
     merged: dict[str, int] = field(default_factory=dict)
 
@@ -67,12 +68,12 @@ class Sheet:
             if cells.type == pa.string():
                 cells = as_written(cells) if name in text else convert(name, cells)
             is_text = cells.type == pa.string()
-            if is_text and name not in text and _has_sign(cells, '"') and (ditto := pc.index(cells, '"').as_py()) >= 0:
+            if is_text and name not in text and has_sign(cells, '"') and (ditto := pc.index(cells, '"').as_py()) >= 0:
                 raise FileError(
                     f"Line {self.kept_lines()[ditto]} of column {name!r} has a ditto mark. Write the value in its "
                     "place, or keep the mark with text=."
                 )
-            if is_text and self.separator == "," and _has_sign(cells, "'"):
+            if is_text and self.separator == "," and has_sign(cells, "'"):
                 cells = pc.replace_substring_regex(cells, _GUARDED, r"\1")
             values = pd.array(cells, dtype="str") if is_text else np.require(cells.to_numpy(), requirements="W")
             if name not in self.typed:
@@ -85,15 +86,12 @@ class Sheet:
             return pd.Series(both).array if both.count(None) < len(both) else values
 
         names = list(self.columns)
-        columns = side_by_side(finished, names, is_long=len(self.keep) > 20_000)
+        columns = side_by_side(finished, names) if len(self.keep) > 20_000 else map(finished, names)
         return pd.DataFrame(dict(zip(names, columns, strict=True)), index=self.kept_lines(), copy=False)
 
 
-def side_by_side(work: Callable[[Any], Any], items: Iterable[Any], is_long: bool) -> Iterator[Any]:
+def side_by_side(work: Callable[[Any], Any], items: Iterable[Any]) -> Iterator[Any]:
     """Do long work on several cores, since Arrow and NumPy leave the interpreter free. Few items are held at once."""
-    if not is_long:
-        yield from map(work, items)
-        return
     with ThreadPoolExecutor(_CORES) as pool:
         pending: deque[Future[Any]] = deque()
         for item in items:
@@ -101,14 +99,6 @@ def side_by_side(work: Callable[[Any], Any], items: Iterable[Any], is_long: bool
             if len(pending) > _CORES:
                 yield pending.popleft().result()
         yield from (future.result() for future in pending)
-
-
-def as_written(cells: Any) -> Any:
-    """The cells, with null for an empty one."""
-    if cells.type != pa.string():
-        return cells
-    empty = pc.equal(cells, "")
-    return pc.if_else(empty, None, cells) if pc.any(empty).as_py() else cells
 
 
 def column_names(header: list[str]) -> list[str]:
@@ -128,7 +118,6 @@ def column_names(header: list[str]) -> list[str]:
 def tidy_sheet(header: list[str], columns: list[Any], lines: pd.Index, **details: Any) -> Sheet:
     """Leave out empty rows, repeated headers, notes under the table, and empty columns without a name."""
     names = column_names(header)
-    columns = [pa.chunked_array(map(_trimmed, cells.chunks), cells.type) for cells in columns]
     keep = ~(_rows_reading(columns, [""] * len(header)) | _rows_reading(columns, header))
     sheet = Sheet(dict(zip(names, columns, strict=True)), lines, keep, **details)
     keep[_notes(sheet)] = False
@@ -138,27 +127,12 @@ def tidy_sheet(header: list[str], columns: list[Any], lines: pd.Index, **details
     return sheet
 
 
-def _letters(cells: Any) -> Any:
-    """The bytes of one stretch of text. Looking at them is far quicker than looking at each cell."""
-    return np.frombuffer(cells.buffers()[2] or b"", np.uint8)
-
-
-def _has_sign(cells: Any, sign: str) -> bool:
-    return any(ord(sign) in _letters(chunk) for chunk in cells.chunks)
-
-
-def _trimmed(cells: Any) -> Any:
-    if cells.type != pa.string():
-        return cells
-    # In UTF-8, every wide space starts with C2 or with E1 and up.
-    letters = _letters(cells)
-    is_bare = letters.min(initial=127) > ord(" ") and letters.max(initial=0) < 0xE1 and 0xC2 not in letters
-    return cells if is_bare else pc.utf8_trim_whitespace(cells)
-
-
 def _rows_reading(columns: list[Any], words: list[str]) -> Mask:
     same = np.ones(len(columns[0]), bool)
-    for cells, word in zip(columns, map(str.strip, words), strict=True):
+    # Numbers go first, since they mostly settle it at a glance.
+    for cells, word in sorted(
+        zip(columns, map(str.strip, words), strict=True), key=lambda pair: pair[0].type == pa.string()
+    ):
         if not same.any():
             break
         if cells.type == pa.string():

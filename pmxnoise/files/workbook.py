@@ -14,6 +14,7 @@ import pyarrow as pa
 from pmxnoise import checks
 from pmxnoise.columns import spelled
 from pmxnoise.errors import FileError
+from pmxnoise.files.cells import trimmed
 from pmxnoise.files.header import SAMPLE_ROWS, Hints, find_header
 from pmxnoise.files.sheet import Sheet, column_names, tidy_sheet
 
@@ -41,7 +42,7 @@ def read_workbook(data: bytes, ending: str, hints: Hints) -> Sheet:
     start = find_header(head, hints)
     lines, names = pd.Index(numbering or range(1, len(grid) + 1))[: len(grid)], column_names(head[start])
     body = grid[start + 1 :].T.tolist()
-    text = [pa.chunked_array([[*map(_text, cells)]], pa.string()) for cells in body]
+    text = [pa.chunked_array([trimmed(pa.array([*map(_text, cells)], pa.string()))]) for cells in body]
     typed = {name: np.array([*map(_typed, cells)], object) for name, cells in zip(names, body, strict=True)}
     merged = {names[left]: lines[top] for top, _, left in spans if top > start and type(grid[top, left]) is float}
     return tidy_sheet(head[start], text, lines[start + 1 :], typed=typed, merged=merged)

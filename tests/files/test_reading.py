@@ -353,7 +353,7 @@ def test_a_short_row_is_padded_in_any_script(saved):
 
 @pytest.mark.parametrize("separator", [",", " "])
 def test_blocks_of_a_long_file_join_up(saved, monkeypatch, separator):
-    monkeypatch.setattr("pmxnoise.files.delimited._BLOCK_BYTES", 40)
+    monkeypatch.setattr("pmxnoise.files.reading._BLOCK_BYTES", 40)
     lines = ["firm,y", *(f"F{row},{row}.5" for row in range(50)), "# a remark", "G,1", '"H', 'I",2']
     text = "\n".join(lines).replace(",", separator)
     assert tables.read_table(saved(text)).y.tolist() == [row + 0.5 for row in range(50)] + [1, 2]

@@ -9,10 +9,11 @@ import pyarrow.compute as pc
 from pmxnoise import checks
 from pmxnoise.columns import NUMBER, as_text
 from pmxnoise.errors import FileError, InputError
+from pmxnoise.files.cells import as_written
 from pmxnoise.files.header import Hints
 from pmxnoise.files.numbers import CODE, Marks, Shapes
 from pmxnoise.files.reading import open_table, read_text
-from pmxnoise.files.sheet import Sheet, as_written
+from pmxnoise.files.sheet import Sheet
 from pmxnoise.saving import Location
 
 _PROBE_ROWS = 1000

@@ -11,10 +11,11 @@ import pyarrow.compute as pc
 from pmxnoise import checks
 from pmxnoise.columns import SUM_ROW
 from pmxnoise.errors import FileError
+from pmxnoise.files.cells import as_written, letters_in
 from pmxnoise.files.header import Hints, plain
-from pmxnoise.files.numbers import CODE, Marks, Shapes
+from pmxnoise.files.numbers import CODE, Marks, Shapes, are_words
 from pmxnoise.files.reading import open_table
-from pmxnoise.files.sheet import Sheet, as_written
+from pmxnoise.files.sheet import Sheet
 from pmxnoise.numerics import Mask
 from pmxnoise.saving import Location
 from pmxnoise.trials.events.clock import with_hours
@@ -110,7 +111,7 @@ def _read_cells(
         given = {role: [name] for role, name in declared.items() if name in sheet.columns}
         return [name for role in roles for name in given.get(role) or candidates(role, sheet.columns)]
 
-    ids, measures = named("id"), named(*_MEASURES)
+    ids, measures, results = named("id"), named(*_MEASURES), named("dv")
     sheet.refuse_merged_numbers(set(named("amt", "dv")) - set(text))
     sheet.keep &= ~_comments(sheet, ids, comments) & ~_totals(sheet, ids)
     for name in named("time")[:1]:
@@ -118,8 +119,12 @@ def _read_cells(
     marks = Marks(hints.decimal, sheet)
 
     def convert(name: str, cells: Any) -> Any:
+        if name not in ids and name not in measures and are_words(cells):
+            return as_written(cells)
         column = Shapes(cells, hints.decimal)
-        return _subjects(name, column, marks) if name in ids else _values(name, column, marks, name in measures)
+        if name in ids:
+            return _subjects(name, column, marks)
+        return _values(name, column, marks, name in measures, name in results)
 
     if sheet.separator and hints.encoding is None:
         _refuse_two_encodings(sheet)
@@ -128,8 +133,8 @@ def _read_cells(
     return frame
 
 
-def _values(name: str, column: Shapes, marks: Marks, is_measure: bool) -> Any:
-    """Numbers, or text in which each number is spelled as it would be in a column of numbers."""
+def _values(name: str, column: Shapes, marks: Marks, is_measure: bool, is_result: bool) -> Any:
+    """Numbers, or text in which each number is spelled plainly."""
     if len(column.currencies) > 1:
         raise FileError(f"The column {name!r} is in several currencies. Keep it as text with text=.")
     shapes = {shape for shape in column.numeric if is_measure or not CODE.fullmatch(shape)}
@@ -137,16 +142,22 @@ def _values(name: str, column: Shapes, marks: Marks, is_measure: bool) -> Any:
     if not words:
         return marks.numbers(name, column, shapes)
     written = column.only(words if is_measure else words | (column.missing - {""}))
-    return pc.coalesce(_spelled(marks.numbers(name, column, shapes)), written) if shapes else written
+    if not shapes:
+        return written
+    # A result is never a label, so it keeps its digits: to spell a million floats anew is slow.
+    numbers = marks.numbers(name, column, shapes, as_text=is_result)
+    return pc.coalesce(numbers if is_result else _spelled(numbers), written)
 
 
 def _subjects(name: str, column: Shapes, marks: Marks) -> Any:
     """As numbers, the IDs 1.1 and 1.10, or 01 and 1, would be one person. So only plain whole numbers are numbers."""
+    written = column.only(column.rest | column.numeric)
+    if column.rest and not column.numeric:
+        return written
     numbers = marks.numbers(name, column, set(filter(_WHOLE.fullmatch, column.numeric)))
     if numbers.type != pa.int64():
         is_whole = pc.and_(pc.equal(pc.floor(numbers), numbers), pc.less(numbers, 1e15))
         numbers = pc.if_else(is_whole, numbers, None)
-    written = column.only(column.rest | column.numeric)
     return numbers if numbers.null_count == written.null_count else pc.coalesce(_spelled(numbers), written)
 
 
@@ -200,15 +211,17 @@ def _without_digits(sheet: Sheet, time: str) -> Mask:
 
 
 def _matching(cells: Any, pattern: str) -> Mask:
-    found = pc.unique(cells).to_pylist() if cells.type == pa.string() else []
-    found = list(filter(re.compile(pattern).fullmatch, found))
-    return pc.is_in(cells, pa.array(found, pa.string())).to_numpy() if found else np.zeros(len(cells), bool)
+    if cells.type != pa.string():
+        return np.zeros(len(cells), bool)
+    distinct = pc.unique(cells)
+    found = distinct.filter(pc.match_substring_regex(distinct, f"^(?:{pattern})$"))
+    return pc.is_in(cells, found).to_numpy() if len(found) else np.zeros(len(cells), bool)
 
 
 def _refuse_two_encodings(sheet: Sheet) -> None:
     """One row in Windows-1252 would make the whole file that, and so change the labels of everyone in UTF-8."""
     for name, labels in sheet.columns.items():
-        is_ascii = labels.type != pa.string() or pc.all(pc.string_is_ascii(labels), min_count=0).as_py()
+        is_ascii = labels.type != pa.string() or all(letters_in(part).max(initial=0) < 128 for part in labels.chunks)
         if not is_ascii and pc.any(pc.match_substring_regex(pc.unique(labels), _GARBLED)).as_py():
             raise FileError(
                 f"The column {name!r} seems to hold UTF-8 in a file that is not UTF-8 throughout. Save the file in "

@@ -49,13 +49,12 @@ def outcome(read, path, separator):
 def test_the_short_cut_gives_what_the_text_gives(saved, monkeypatch, read):
     rng = random.Random(0)
     monkeypatch.setattr("pmxnoise.files.delimited.SAMPLE_ROWS", 3)
-    monkeypatch.setattr("pmxnoise.files.blocks._CACHED_BYTES", 7)
     for _ in range(100):
         text, separator = random_file(rng)
-        monkeypatch.setattr("pmxnoise.files.delimited._BLOCK_BYTES", rng.choice([100, 10_000]))
+        monkeypatch.setattr("pmxnoise.files.reading._BLOCK_BYTES", rng.choice([100, 10_000]))
         quick = outcome(read, path := saved(text), separator)
         with monkeypatch.context() as patch:
-            patch.setattr("pmxnoise.files.blocks._plain_type", lambda *_: None)
+            patch.setattr("pmxnoise.files.delimited.decimal_mark", lambda *_: None)
             pd.testing.assert_frame_equal(quick, outcome(read, path, separator), check_exact=True, obj=repr(text))
 
 
