@@ -16,9 +16,9 @@ import pandas as pd
 
 from pmxnoise import checks
 from pmxnoise.errors import FileError, PmxnoiseError
-from pmxnoise.files.delimited import read_delimited
 from pmxnoise.files.header import Hints
 from pmxnoise.files.sheet import Sheet
+from pmxnoise.files.text.delimited import read_delimited
 from pmxnoise.files.workbook import read_workbook
 from pmxnoise.saving import Location, as_path
 

@@ -48,13 +48,13 @@ def outcome(read, path, separator):
 @pytest.mark.parametrize("read", [tables.read_table, trials.read_events])
 def test_the_short_cut_gives_what_the_text_gives(saved, monkeypatch, read):
     rng = random.Random(0)
-    monkeypatch.setattr("pmxnoise.files.delimited.SAMPLE_ROWS", 3)
+    monkeypatch.setattr("pmxnoise.files.text.delimited.SAMPLE_ROWS", 3)
     for _ in range(100):
         text, separator = random_file(rng)
         monkeypatch.setattr("pmxnoise.files.reading._BLOCK_BYTES", rng.choice([100, 10_000]))
         quick = outcome(read, path := saved(text), separator)
         with monkeypatch.context() as patch:
-            patch.setattr("pmxnoise.files.delimited.decimal_mark", lambda *_: None)
+            patch.setattr("pmxnoise.files.text.delimited.decimal_mark", lambda *_: None)
             pd.testing.assert_frame_equal(quick, outcome(read, path, separator), check_exact=True, obj=repr(text))
 
 

@@ -12,10 +12,10 @@ import pandas as pd
 from pmxnoise import checks
 from pmxnoise.errors import InputError
 from pmxnoise.numerics import Floats, Ints, Mask, previous, run_starts
+from pmxnoise.trials.events.analytes import Twins
 from pmxnoise.trials.events.cells import Cells, Column
 from pmxnoise.trials.events.roles import Roles
 from pmxnoise.trials.events.rows import SEVERAL_ANALYTES, Dosing, Records, read_records
-from pmxnoise.trials.events.twins import Twins
 
 MAX_ROWS = 50_000_000
 

@@ -8,6 +8,7 @@ import pandas as pd
 from pmxnoise import checks
 from pmxnoise.display import counted
 from pmxnoise.numerics import Mask, previous, run_starts
+from pmxnoise.trials.events.analytes import Twins
 from pmxnoise.trials.events.cells import Cells, Column, columns_named
 from pmxnoise.trials.events.clock import SERIAL_DATES, are_serial_dates, read_times
 from pmxnoise.trials.events.people import People, excluded
@@ -24,7 +25,6 @@ from pmxnoise.trials.events.rows import (
 )
 from pmxnoise.trials.events.samples import analyte_columns
 from pmxnoise.trials.events.timeline import Events, in_order
-from pmxnoise.trials.events.twins import Twins
 from pmxnoise.trials.steward.report import Finding, Status, about_rows, labels_on
 
 _EXACT_FLOATS = {2: 2**11, 4: 2**24}

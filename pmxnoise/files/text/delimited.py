@@ -14,9 +14,9 @@ import pyarrow as pa
 from pmxnoise.columns import NO_VALUE
 from pmxnoise.files.cells import trimmed
 from pmxnoise.files.header import SAMPLE_ROWS, Hints, Rows, evident_header, find_header, known_header
-from pmxnoise.files.plain import decimal_mark, plain_numbers
 from pmxnoise.files.sheet import Sheet, column_names, side_by_side, tidy_sheet
-from pmxnoise.files.splitting import count, mended_columns, regular_columns, row_reader
+from pmxnoise.files.text.plain import decimal_mark, plain_numbers
+from pmxnoise.files.text.splitting import count, mended_columns, regular_columns, row_reader
 
 # The first wins a tie, so those that also occur inside cells come last.
 _SEPARATORS = "\t|;, "
