@@ -15,6 +15,7 @@ ODD_CELLS = [
     *["1e-07", "1.5E+02", "1.5D+02", "+2", "-0", "0", "1.", ".5", "12.0", "0.05", "0,05", " 7", " 07"],
     *["1.500", "1,500", "2,5", "2.5", "1,234.5", "1 000", "", "NA", ".", "-", "nan", "NaN", "n/a"],
     *["inf", "-Infinity", "BLQ", "<0.5", "true", "Total", "2026-01-02", "08:00"],
+    *["-inf", "-nan", "-007", "-.5", "1e", "1e+20", "0e-1", "-0x1", "1-2", "--1", "None", "9" * 15, "9" * 25],
 ]
 
 
@@ -54,6 +55,7 @@ def test_the_short_cut_gives_what_the_text_gives(saved, monkeypatch, read):
         monkeypatch.setattr("pmxnoise.files.reading._BLOCK_BYTES", rng.choice([100, 10_000]))
         quick = outcome(read, path := saved(text), separator)
         with monkeypatch.context() as patch:
+            patch.setattr("pmxnoise.trials.events.reading.are_words", lambda _: False)
             patch.setattr("pmxnoise.files.text.delimited.decimal_mark", lambda *_: None)
             pd.testing.assert_frame_equal(quick, outcome(read, path, separator), check_exact=True, obj=repr(text))
 

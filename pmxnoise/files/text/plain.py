@@ -37,21 +37,23 @@ def plain_numbers(cells: Any, mark: str) -> Any:
     if not letters.size:
         return pa.nulls(len(cells), kind)
     lengths = np.diff(bounds)
-    is_present, is_longer = lengths > 0, lengths > 1
+    starts, is_present = bounds[:-1], lengths > 0
     if not mark and len(letters) == len(cells) and is_present.all() and is_digit(letters).all():
         return pa.array((letters - ord("0")).astype(np.int64))
 
-    initials = letters.take(bounds[:-1], mode="clip")
-    is_word = is_present & ~is_digit(initials) & ~(is_longer & (initials == ord("-")))
+    initials = letters.take(starts, mode="clip")
+    if (is_signed := (initials == ord("-")) & (lengths > 1)).any():
+        starts, lengths = starts + is_signed, lengths - is_signed
+        initials = letters.take(starts, mode="clip")
+    is_word = is_present & ~is_digit(initials)
     if is_word.any():
         are_missing = all(word.lower() in NO_VALUE for word in cells.filter(is_word).unique().to_pylist())
         return plain_numbers(pc.if_else(is_word, "", cells), mark) if are_missing else None
-    after_zeros = letters[1:].take(bounds[:-1][is_longer & (initials == ord("0"))])
-    has_letters = letters.max() > ord("9")
     # The likes of 007, 0x1 and 1E5 may be codes.
-    if (after_zeros != ord(mark or ".")).any() or (
-        has_letters and is_digit(letters[1:][letters[:-1] > ord("9")]).any()
-    ):
+    if (letters[1:].take(starts[(initials == ord("0")) & (lengths > 1)]) != ord(mark or ".")).any():
+        return None
+    has_exponents = letters.max() > ord("9")
+    if has_exponents and is_digit(letters[1:][letters[:-1] > ord("9")]).any():
         return None
 
     if mark == ",":
@@ -62,5 +64,5 @@ def plain_numbers(cells: Any, mark: str) -> Any:
         numbers = rebuilt(cells, None if is_present.all() else is_present, letters).cast(kind)
     except pa.ArrowInvalid:
         return None
-    could_be_huge = has_letters or lengths.max() > _MAX_DIGITS
+    could_be_huge = has_exponents or lengths.max() > _MAX_DIGITS
     return None if could_be_huge and not (np.abs(numbers.drop_null().to_numpy()) < 10**_MAX_DIGITS).all() else numbers
