@@ -1,16 +1,97 @@
-"""Tell two analytes from repeated assays of one, when no known column labels them."""
+"""Tell two analytes from one, by a subject's own rows, when no known column labels them."""
 
 from collections.abc import Iterator
+from itertools import chain
 
 import numpy as np
+import pandas as pd
 
-from pmxnoise.numerics import Ints, Mask, previous, run_starts
+from pmxnoise.numerics import Floats, Ints, Mask, previous, run_starts
 from pmxnoise.trials.events.cells import Cells, Column
+from pmxnoise.trials.events.people import People
 from pmxnoise.trials.events.roles import named
 from pmxnoise.trials.events.rows import PK, Records
 
 _REPLICATE_NAMES = "REP REPL REPLICATE ALIQUOT L2"
 _REPLICATES_AGREE_WITHIN = 2.0
+_FEWEST_JUMPS = 4
+
+
+def unlabelled_analytes(cells: Cells, records: Records, rows: Ints, period: Ints) -> Mask:
+    """The concentrations of subjects with several analytes. `rows` lists the events in order, in their `period`."""
+    found = Twins(cells, records, rows, period).of_several_analytes()
+    for _, marked in chain(_taking_turns(cells, records, rows, period), _beside_a_metabolite(cells, records)):
+        found |= marked
+    return found
+
+
+def telling_columns(cells: Cells, records: Records, rows: Ints, period: Ints) -> list[Column]:
+    """The columns by which `unlabelled_analytes` told them apart."""
+    twins, turns = Twins(cells, records, rows, period).labelled(), _taking_turns(cells, records, rows, period)
+    return [column for column, marked in chain(twins, turns, _beside_a_metabolite(cells, records)) if marked.any()]
+
+
+def naming_a_metabolite(cells: Cells, among: Mask) -> Iterator[tuple[Column, Mask]]:
+    """Each column that calls any of these rows a metabolite, and those rows."""
+    for _, values in cells.data.items():
+        column = Column(values)
+        if (says_so := among & column.words(lambda word: word.startswith("metabolite"), False)).any():
+            yield column, says_so
+
+
+def _beside_a_metabolite(cells: Cells, records: Records) -> Iterator[tuple[Column, Mask]]:
+    people, samples = People(records.subject, records.n_subjects), records.is_observation & (records.endpoint == PK)
+    for column, is_metabolite in naming_a_metabolite(cells, samples):
+        yield column, samples & people.any(is_metabolite) & people.varies(column.labels, samples & column.present)
+
+
+def _taking_turns(cells: Cells, records: Records, rows: Ints, period: Ints) -> Iterator[tuple[Column, Mask]]:
+    """Each column whose labels take turns between two doses, and the samples that jump up and down with it.
+
+    A sample takes a *turn* if its label differs from both its neighbours', and comes again in its series. A subject
+    counts if most of their turns are jumps, which one analyte's smooth curve would not make.
+    """
+    samples, series = _series(records, rows, period)
+    subject, is_inner = records.subject[samples], ~run_starts(series) & ~np.roll(run_starts(series), -1)
+    is_jump = is_inner & _is_off_the_curve(records.time[samples], np.log(records.value[samples]))
+    doubtful = (np.bincount(subject, is_jump) >= _FEWEST_JUMPS)[subject]
+    if not doubtful.any():
+        return
+    samples, series, subject = samples[doubtful], series[doubtful], subject[doubtful]
+    is_inner, is_jump = is_inner[doubtful], is_jump[doubtful]
+    for name, values in cells.data.items():
+        if name != cells.roles.dv:
+            labels = Column(values.iloc[samples]).labels
+            comes_again = pd.DataFrame({"series": series, "label": labels}).duplicated(keep=False).to_numpy()
+            is_turn = is_inner & comes_again & (labels != np.roll(labels, 1)) & (labels != np.roll(labels, -1))
+            n_turns, n_jumps = np.bincount(subject, is_turn), np.bincount(subject, is_turn & is_jump)
+            found = np.zeros(cells.size, bool)
+            found[samples] = ((n_jumps >= _FEWEST_JUMPS) & (2 * n_jumps > n_turns))[subject]
+            yield Column(values), found
+
+
+def _series(records: Records, rows: Ints, period: Ints) -> tuple[Ints, Ints]:
+    """The positive concentrations in order, and a number for each run of them with no dose between."""
+    is_repeated = records.is_dose & (records.repeats > 0)
+    last_repeat = np.where(is_repeated, records.time + records.repeats * records.interval, -np.inf)
+    # Doses that ADDL implies have no rows, so only samples after the last one are sure to have none between them.
+    is_late = records.time > -People(records.subject, records.n_subjects).lowest(-last_repeat)
+    wanted = (records.is_measured & (records.endpoint == PK) & (records.value > 0) & is_late)[rows]
+    return rows[wanted], np.cumsum(run_starts(period[wanted], _doses_before(records, rows)[wanted]))
+
+
+def _is_off_the_curve(time: Floats, level: Floats) -> Mask:
+    """Whether each log concentration is further from the line between its neighbours than replicates are apart."""
+    since, until = time - np.roll(time, 1), np.roll(time, -1) - time
+    is_between = (since > 0) & (until > 0)
+    share = np.divide(since, since + until, out=np.zeros(len(time)), where=is_between)
+    expected = (1 - share) * np.roll(level, 1) + share * np.roll(level, -1)
+    return np.asarray(is_between & (np.abs(level - expected) > np.log(_REPLICATES_AGREE_WITHIN)))
+
+
+def _doses_before(records: Records, rows: Ints) -> Ints:
+    is_dose = records.is_dose[rows]
+    return np.asarray(np.cumsum(is_dose | records.is_reset[rows]) - is_dose)
 
 
 class Twins:
@@ -21,11 +102,9 @@ class Twins:
 
     def __init__(self, cells: Cells, records: Records, rows: Ints, period: Ints) -> None:
         self._cells, self._records = cells, records
-        is_dose = records.is_dose[rows]
-        doses_before: Ints = np.cumsum(is_dose | records.is_reset[rows]) - is_dose
         wanted = ((records.is_measured | records.censored) & (records.endpoint == PK))[rows]
         samples = rows[wanted]
-        starts = run_starts(period[wanted], records.time[samples], doses_before[wanted])
+        starts = run_starts(period[wanted], records.time[samples], _doses_before(records, rows)[wanted])
         moment = np.cumsum(starts) - 1
         shared = np.bincount(moment)[moment] > 1
         self._rows, self._moment, self._starts = samples[shared], moment[shared], starts[shared]

@@ -12,7 +12,7 @@ import pandas as pd
 from pmxnoise import checks
 from pmxnoise.errors import InputError
 from pmxnoise.numerics import Floats, Ints, Mask, previous, run_starts
-from pmxnoise.trials.events.analytes import Twins
+from pmxnoise.trials.events.analytes import unlabelled_analytes
 from pmxnoise.trials.events.cells import Cells, Column
 from pmxnoise.trials.events.roles import Roles
 from pmxnoise.trials.events.rows import SEVERAL_ANALYTES, Dosing, Records, read_records
@@ -48,7 +48,7 @@ def order_events(data: pd.DataFrame, roles: Roles, dosing: Dosing) -> Events:
     rows, period = in_order(records, cells["occasion"])
 
     # Two analytes without a known label show only once the samples are in order.
-    pooled = records.faults[SEVERAL_ANALYTES] | Twins(cells, records, rows, period).of_several_analytes()
+    pooled = records.faults[SEVERAL_ANALYTES] | unlabelled_analytes(cells, records, rows, period)
     records = replace(records, faults={**records.faults, SEVERAL_ANALYTES: pooled})
     unusable = np.zeros(records.n_subjects, bool)
     for faulty in records.faults.values():

@@ -8,7 +8,7 @@ import pandas as pd
 from pmxnoise import checks
 from pmxnoise.display import counted
 from pmxnoise.numerics import Mask, previous, run_starts
-from pmxnoise.trials.events.analytes import Twins
+from pmxnoise.trials.events.analytes import naming_a_metabolite, telling_columns
 from pmxnoise.trials.events.cells import Cells, Column, columns_named
 from pmxnoise.trials.events.clock import SERIAL_DATES, are_serial_dates, read_times
 from pmxnoise.trials.events.people import People, excluded
@@ -46,10 +46,9 @@ def faults(cells: Cells, records: Records) -> Iterator[Finding]:
 
 def _advice(fault: str, cells: Cells, records: Records, rows: Mask) -> str:
     if fault == SEVERAL_ANALYTES:
-        twins = Twins(cells, records, *in_order(records, cells["occasion"]))
         people = People(records.subject, records.n_subjects)
         columns = [each for each in analyte_columns(cells) if people.varies(each.labels, rows & each.present).any()]
-        columns += [column for column, subjects in twins.labelled() if subjects.any()]
+        columns += telling_columns(cells, records, *in_order(records, cells["occasion"]))
         if not columns:
             return "They have two unlike values at one time. Label them in a DVID column, or keep one."
         return _choose_analyte(cells, columns[0], rows)
@@ -140,7 +139,7 @@ def pooling(cells: Cells, events: Events, model_route: str) -> Iterator[Finding]
     records, sound = events.records, np.zeros(cells.size, bool)
     sound[events.rows] = True
     concentrations = sound & records.is_observation & (records.endpoint == PK)
-    for column in (*analyte_columns(cells), *_naming_a_metabolite(cells, concentrations)):
+    for column in (*analyte_columns(cells), *(column for column, _ in naming_a_metabolite(cells, concentrations))):
         if (fewer := _minority(column, concentrations)).any():
             advice = _choose_analyte(cells, column, concentrations)
             yield from about_rows(
@@ -162,13 +161,6 @@ def pooling(cells: Cells, events: Events, model_route: str) -> Iterator[Finding]
         fewer = _minority(cells["cmt"], doses) | _minority(cells["route"], doses & ~by_vein)
         advice = "On {} the dose has another compartment or route than most subjects get. Use a mixed model, or "
         yield from about_rows("routes", "problem", fewer, advice + _declare_routes(cells, records))
-
-
-def _naming_a_metabolite(cells: Cells, among: Mask) -> Iterator[Column]:
-    for _, values in cells.data.items():
-        column = Column(values)
-        if column.words(lambda word: word.startswith("metabolite"), False)[among].any():
-            yield column
 
 
 def doubled_doses(events: Events) -> Iterator[Finding]:

@@ -121,6 +121,18 @@ def test_dates_routes_and_analytes_are_settled_within_a_subject(route, roles):
     assert stories(pd.concat(subjects).sort_index(kind="stable"), route, roles) == alone
 
 
+def test_labels_that_take_turns_are_settled_within_a_subject():
+    rng, subjects = random.Random(1), []
+    for number in range(40):
+        size = rng.randint(1, 12)
+        labels = rng.choice([["a", "b"] * 6, rng.choices([1, "b", None], k=12), rng.choices(["a", "metabolite"], k=12)])
+        values = [rng.choice([1, 9]) if rng.random() < 0.3 else 9 ** (row % 2) for row in range(size)]
+        subjects.append(pd.DataFrame({"ID": number, "TIME": range(size), "AMT": 0, "DV": values, "X": labels[:size]}))
+    alone = sorted(story for rows in subjects for story in stories(rows))
+    assert stories(pd.concat(subjects).sort_index(kind="stable")) == alone
+    assert 5 < sum("analyte" in story for story in alone) < 35
+
+
 def test_no_polars_column_makes_the_reading_fail():
     polars = pytest.importorskip("polars")
     twice = pd.concat([STUDY, STUDY[STUDY.AMT == 0]])

@@ -179,12 +179,47 @@ def two(name, scale, shift=0.0):
 
 
 @pytest.mark.parametrize(
-    ("name", "scale", "shift"), [("ANALYTE", 0.2, 0.1), ("PCSPEC", 9, 0.1), ("WHAT", 0.9, 0), ("CMT", 0.2, 0.1)]
+    ("name", "scale", "shift"),
+    [
+        ("ANALYTE", 0.2, 0.1),
+        ("PCSPEC", 9, 0.1),
+        ("WHAT", 0.9, 0),
+        ("CMT", 0.2, 0.1),
+        ("WHAT", 0.2, 0.1),
+        ("WHAT", 4, 1.0),
+    ],
 )
 def test_two_analytes_are_never_pooled_and_one_can_be_chosen(name, scale, shift):
     data = two(name, scale, shift)
     assert faults(data) == [SEVERAL_ANALYTES] and not len(events_of(data).rows)
     assert factor(data, roles=Roles(dvid=name, endpoints={"cp": "a"})) == pytest.approx(0.5, rel=0.01)
+
+
+def test_a_metabolite_is_not_pooled_however_like_its_parent_it_is():
+    data = two("WHAT", 1, 0.1).replace({"b": "Metabolite 1"})
+    assert faults(data) == [SEVERAL_ANALYTES] and not faults(data[data.WHAT != "a"])
+
+
+def test_three_analytes_in_turn_are_not_pooled():
+    parts = [profile(0.2**kind, KIND=kind)[min(kind, 1) :] for kind in range(3)]
+    data = pd.concat([part.assign(TIME=part.TIME + 0.1 * part.KIND) for part in parts])
+    assert faults(data) == [SEVERAL_ANALYTES]
+
+
+def test_labels_that_take_turns_are_no_analytes_if_the_curve_explains_them():
+    assert not faults(two("ANALYST", 1, 0.1))
+    hours = np.add.outer(24 * np.arange(5), [2, 23]).ravel()
+    samples = pd.DataFrame({"ID": 1, "TIME": hours, "DV": [9, 1] * 5, "KIND": ["peak", "trough"] * 5})
+    daily = pd.DataFrame({"ID": 1, "TIME": 24 * np.arange(5), "AMT": 320})
+    for doses in (daily, daily[:1].assign(ADDL=4, II=24)):
+        assert not faults(pd.concat([doses, samples]).sort_values("TIME"))
+
+
+def test_noise_is_seldom_taken_for_a_second_analyte():
+    rng = np.random.default_rng(0)
+    data = pd.concat([two("ANALYST", 1, 0.3).assign(ID=subject) for subject in range(300)])
+    data = data.assign(DV=data.DV * rng.lognormal(0, 0.25, len(data)), ANALYST=rng.choice(["a", "b"], len(data)))
+    assert not faults(data)
 
 
 def test_replicates_are_not_analytes():

@@ -215,7 +215,7 @@ def merged(*parts):
     return pd.concat(parts, ignore_index=True).sort_values(["ID", "TIME"], kind="stable")
 
 
-LATER_AND_LOWER = STUDY[~IS_DOSE].assign(TIME=STUDY.TIME + 0.02, DV=STUDY.DV * 0.3)
+LATER_AND_LOWER = STUDY[~IS_DOSE].assign(TIME=STUDY.TIME + 0.02, DV=STUDY.DV * 0.6)
 OTHER_PEOPLE = STUDY.assign(ID=STUDY.ID + 20)
 TWO_DRUGS = merged(STUDY.assign(EXTRT="theophylline"), STUDY[IS_DOSE].assign(TIME=0.1, AMT=500, EXTRT="other"))
 LATE = STUDY.TIME > 8
@@ -225,6 +225,7 @@ LATE = STUDY.TIME > 8
     ("data", "message"),
     [
         (merged(STUDY.assign(X=1), LATER_AND_LOWER.assign(X=2)), "by X, whose labels take turns"),
+        (merged(STUDY.assign(X=1), LATER_AND_LOWER.assign(X=2, DV=STUDY.DV / 4)), "Roles(dvid='X', endpoints="),
         (merged(STUDY.assign(X="parent"), OTHER_PEOPLE.assign(X="Metabolite 1")), "the analyte is not that of most"),
         (TWO_DRUGS, "12 subjects with doses of more than one drug"),
         (merged(STUDY.assign(DRUG="A"), OTHER_PEOPLE.assign(DRUG="B")), "the drug is not that of most"),
