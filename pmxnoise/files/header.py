@@ -4,9 +4,10 @@ import re
 from collections import Counter
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import pairwise, zip_longest
 
 from pmxnoise import checks
+from pmxnoise.columns import NO_VALUE
 from pmxnoise.errors import FileError, InputError
 
 SAMPLE_ROWS = 200
@@ -14,6 +15,7 @@ Rows = list[list[str]]
 
 _VALUE = re.compile(r"\W*\d[\d\s.,']*(?:[eEdD][+-]?\d+)?[^\w+]*")
 _DATE = re.compile(r"\s*\d{1,4}([-/])\d\d?\1\d{1,4}")
+_DIGITS = re.compile(r"[0-9]+")
 _YEAR = re.compile(r"(?:19|20)[0-9]{2}")
 
 
@@ -93,9 +95,22 @@ def evident_header(rows: Rows) -> int | None:
         could_be_title = len(full) > 1 and not filled[start + 1] and not _has_values(rows[full[1]])
         is_unclear = has_rival or could_be_data or could_be_title
     is_continued = any(below and below.isdisjoint(filled[start]) for below in filled[start + 1 : start + 2])
-    pairs = (pair for below in rows[start + 1 : start + 2] for pair in zip(rows[start], below, strict=False))
-    has_date_above_date = any(all(map(_DATE.match, pair)) for pair in pairs)
-    return None if is_unclear or is_continued or has_date_above_date else start
+    return None if is_unclear or is_continued or _is_like_a_record(rows[start], rows[start + 1 :]) else start
+
+
+def _is_like_a_record(row: list[str], lower: Rows) -> bool:
+    """Whether a cell says that it is missing, comes again in its column, or is a date or code like the one below."""
+    cells, *records = ([cell.strip() for cell in each] for each in (row, *lower))
+    records = [record for record in records if any(record) and [*filter(None, record)] != [*filter(None, cells)]]
+    for cell, *column in zip_longest(cells, *records or [[]], fillvalue=""):
+        is_code = _DIGITS.search(cell) and not _VALUE.fullmatch(cell)
+        is_like_next = is_code and _DIGITS.sub("9", cell) == _DIGITS.sub("9", column[0])
+        # One letter, such as Y, may well be both a name and a value.
+        comes_again = len(cell) > 1 and cell in column
+        is_date = _DATE.match(cell) and _DATE.match(column[0])
+        if (cell and cell.lower() in NO_VALUE) or comes_again or is_like_next or is_date:
+            return True
+    return False
 
 
 def _has_values(row: list[str]) -> bool:

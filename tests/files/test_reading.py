@@ -6,7 +6,7 @@ import zipfile
 
 import pandas as pd
 import pytest
-from support import DATA, factor
+from support import DATA, SECRET, factor
 
 from pmxnoise import FileError, InputError, tables, trials
 
@@ -123,6 +123,11 @@ def test_ids_are_never_merged(saved):
     assert trials.read_events(saved("ID,TIME,DV\n1.1,0,1\n1.10,0,1\n01,0,1\n1,0,1\n")).ID.nunique() == 4
 
 
+def test_a_signed_id_keeps_its_zeros_among_plain_ones(saved):
+    rows = "ID,TIME,DV\n" + "7,0,1\n" * 300 + "-7,0,1\n-007,0,1\n"
+    assert trials.read_events(saved(rows)).ID.unique().tolist() == ["7", "-7", "-007"]
+
+
 def test_codes_stay_codes(saved):
     text = "firm,country,nace,big,y,z\n007,NA,10.1,12345678901234567,NA,01\n12,FR,10.10,12345678901234568,2.5,2\n"
     table = tables.read_table(saved(text))
@@ -237,6 +242,9 @@ def test_bad_options_are_named(saved, option):
         "firm,region,y,\nAcme,North,secret,ok\nBolt,South,2,ok\n",
         "firm,region,y,\n,,,note\nAcme,North,1,ok\nBolt,South,2,ok\n",
         "Acme,North,2024-01-02\nBolt,South,2024-01-03\n",
+        "Acme,North,NA\nBolt,South,2\nCog,East,3\n",
+        "Acme,North,secret\nBolt,South,2\nCog,North,3\n",
+        "Acme,F17,large\nBolt,F204,small\n",
         "city\nAcme Town\nBolt Hill\nCog End\n",
     ],
 )
@@ -244,6 +252,28 @@ def test_a_data_row_is_neither_taken_for_the_header_nor_quoted(saved, text):
     with pytest.raises(FileError, match="header=") as error:
         tables.read_table(saved(text))
     assert "Acme" not in str(error.value)
+
+
+def test_a_heading_that_resembles_its_cells_is_still_one(saved):
+    assert list(tables.read_table(saved("firm,x1,Y\nA,1,Y\nfirm,x1,Y,\nB,2,N\n"))) == ["firm", "x1", "Y"]
+
+
+@pytest.mark.parametrize("heading", ["nace", "NACE4", "activity code", "firm_id"])
+def test_a_final_zero_stays_under_a_heading_for_codes(saved, heading):
+    table = tables.read_table(saved(f"{heading},paid\n10.10,10.10\n310.20,10.20\n"))
+    assert table.to_dict("list") == {heading: ["10.10", "310.20"], "paid": [10.1, 10.2]}
+
+
+def test_a_code_that_lost_its_zero_is_not_published(saved):
+    path = saved("firm,branche,y\nA,10.11,1\nB,10.20,2\n")
+    options = {"by": "branche", "value": "y", "unit": "firm", "secret": SECRET}
+    with pytest.raises(InputError, match=r"text=\['branche'\]"):
+        tables.tabulate(tables.read_table(path), **options)
+    assert {"10.11", "10.20"} < set(
+        tables.tabulate(tables.read_table(path, text="branche"), **options).confidential.branche
+    )
+    meant = tables.read_table(path).astype({"branche": "category"})
+    assert {"10.11", "10.2"} < set(tables.tabulate(meant, **options).confidential.branche)
 
 
 def test_a_declared_layout_wins(saved):
@@ -334,6 +364,18 @@ def test_codes_with_three_decimals_stay_as_written_beside_a_word(saved):
 def test_the_first_accent_may_come_late(saved, encoding):
     path = saved("firm,y\n" + "Acme,1\n" * 20_000 + "Café,2\n", encoding=encoding)
     assert tables.read_table(path).firm.iloc[-1] == "Café"
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "cp1252", "utf-16"])
+@pytest.mark.parametrize("is_declared", [False, True])
+def test_no_letter_is_cut_between_blocks(saved, monkeypatch, encoding, is_declared):
+    rng = random.Random(0)
+    words = ["Acme", "Café", "€uro", *["上Ċ😀"] * (encoding != "cp1252")]
+    names = [rng.choice(words) + "x" * rng.randrange(5) for _ in range(60)]
+    path = saved("société,y\n" + "".join(f"{name},1\n" for name in names), encoding=encoding)
+    for size in range(8, 40, 3):
+        monkeypatch.setattr("pmxnoise.files.reading._BLOCK_BYTES", size)
+        assert tables.read_table(path, encoding=encoding if is_declared else None).société.tolist() == names
 
 
 def test_a_word_among_amounts_leaves_them_readable(saved):

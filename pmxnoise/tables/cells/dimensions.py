@@ -56,6 +56,9 @@ def described(dimensions: Dimensions) -> str:
 def read_categories(data: pd.DataFrame, tables: Mapping[str, Dimensions]) -> tuple[dict[str, Categories], Ints]:
     """Each column's categories, and each record's finest cell. Cells are numbered by their labels, not by the rows."""
     coded = {name: distinct_codes(data, name, "by") for name in sorted(columns_of(*tables.values()), key=str)}
+    for name, (_, codes) in coded.items():
+        if data[name].dtype.kind == "f":
+            _refuse_lost_zeros(name, codes)
     finest, examples = combined([index for index, _ in coded.values()])
     ranked = {
         name: _ranked(data[name].iloc[examples], index[examples], codes) for name, (index, codes) in coded.items()
@@ -113,6 +116,16 @@ def _ranked(cells: pd.Series, index: Ints, codes: pd.Series) -> tuple[Ints, pd.S
     order = keys.sort_values(list(keys)).index.to_numpy()
     labels = pd.concat([codes.take(order), pd.Series([None, MARGIN], dtype="str")], ignore_index=True)
     return np.append(np.argsort(order), len(codes))[index], labels
+
+
+def _refuse_lost_zeros(name: str, codes: pd.Series) -> None:
+    """Among floats, 10.2 beside 10.11 may have been the code 10.20, and would be published under another name."""
+    decimals = codes.str.partition(".")[2].str.len() if len(codes) else codes
+    if codes.str.match(r"[1-9][0-9]*\.[0-9]{2}$").any() and decimals.min() < 2:
+        raise InputError(
+            f"The codes in {name!r} are numbers, so one such as 10.20 has become 10.2. Read the file with "
+            f'text=[{name!r}]. If they are right as they are, say so with .astype("category").'
+        )
 
 
 def _refuse_two_parents(coarse: str, parents: Categories, fine: str, children: Categories) -> None:

@@ -18,6 +18,7 @@ from pmxnoise.saving import Location
 
 _PROBE_ROWS = 1000
 _ACTIVITY = re.compile(r"[0-9]{1,2}\.[0-9]{1,2}")
+_CODE_HEADING = re.compile(r"(?i)(?:^|[\W_])(?:id|code|nace|isic|sic|cpa|coicop|activity|industry|sector)\d*$")
 # Numbers that mean the same to `tabulate` when they are left as text.
 _UNMISTAKABLE = re.compile(r"-?[09]+(?:\.(?:[09]{1,2}|[09]{4,}))?")
 
@@ -64,7 +65,8 @@ def read_table(
     codes = checks.as_list(text)
 
     def needs_text(name: str, cells: set[str]) -> bool:
-        return name in codes or all(map(_ACTIVITY.fullmatch, cells))
+        has_dotted_codes = bool(_CODE_HEADING.search(name)) and "." in "".join(cells)
+        return name in codes or has_dotted_codes or all(map(_ACTIVITY.fullmatch, cells))
 
     found = open_table(path, Hints(sheet, encoding, sep, header, decimal, row_names, needs_text=needs_text))
     for name in codes:
@@ -86,7 +88,7 @@ def _read_cells(sheet: Sheet, codes: list[str], decimal: str | None) -> pd.DataF
             return as_written(cells)
         column = Shapes(cells, decimal)
         is_typed_text = name in sheet.typed and decimal is None and all(cell is None for cell in sheet.typed[name])
-        if _holds_codes(column) or (is_typed_text and _is_plain(column)):
+        if _holds_codes(column) or _would_lose_a_zero(name, cells) or (is_typed_text and _is_plain(column)):
             return as_written(cells)
         numbers = marks.numbers(name, column, column.numeric)
         if sheet.separator == "," and name in marks.decimal_in[","]:
@@ -108,6 +110,11 @@ def _starts_with_words(cells: Any) -> bool:
     """Whether a long column has words, and no number, in its first cells. That spares a look at a million names."""
     start = Shapes(cells[:_PROBE_ROWS], None) if len(cells) > _PROBE_ROWS else None
     return bool(start and start.rest and not start.numeric)
+
+
+def _would_lose_a_zero(name: str, cells: Any) -> bool:
+    """Whether a column that is headed as codes holds the like of 10.10, which alone could as well be an amount."""
+    return bool(_CODE_HEADING.search(name) and pc.any(pc.match_substring_regex(cells, r"^\d+\.\d*[1-9]0+$")).as_py())
 
 
 def _is_plain(column: Shapes) -> bool:
