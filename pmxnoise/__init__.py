@@ -20,7 +20,7 @@ from pmxnoise.errors import (
     RepeatedFitWarning,
 )
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = [
     "BackendError",
     "BudgetError",
