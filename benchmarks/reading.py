@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import xlsxwriter
+from pyarrow import csv as arrow_csv
 
 from pmxnoise import tables, trials
 
@@ -65,9 +66,16 @@ def cases(rows):
     yield "study, . for missing", trials.read_events, events, "csv", {"na_rep": "."}, {"na_values": "."}
     yield "study, decimal commas", trials.read_events, events, "csv", commas, commas
     yield "study, spaces", trials.read_events, events, "txt", {"sep": " ", "na_rep": "NA"}, {"sep": r"\s+"}
+    censored = events.assign(DV=events.DV.astype(str).mask(events.DV < 0.3, "BLQ"))
+    yield "study, BLQ", trials.read_events, censored, "csv", {}, {}
     yield "register", tables.read_table, firms, "csv", {}, {}
     yield "register, decimal commas", tables.read_table, firms, "csv", commas, commas
     yield "register, quoted", tables.read_table, firms, "csv", {"quoting": 2}, {}
+    yield "register, Windows-1252", tables.read_table, firms, "csv", {"encoding": "cp1252"}, {"encoding": "cp1252"}
+    coded = firms.assign(firm=firms.firm.str.replace("F", "0"))
+    yield "register, codes such as 007", tables.read_table, coded, "csv", {}, {"dtype": {"firm": "str"}}
+    wide = pd.concat([register(max(rows // 20, 200)).add_suffix(f"_{part}") for part in range(20)], axis=1)
+    yield "register, 100 columns", tables.read_table, wide, "csv", {}, {}
     yield (
         "17-digit numbers",
         tables.read_table,
@@ -113,6 +121,10 @@ def main(folder, large):
             memory = f"{np.divide(*peak(read, path, small)):.1f}" if size == "large" else ""
             ratios = " | ".join(f"{ratio:.2f}" for ratio in ours / theirs)
             print(f"| {name} | {len(frame):,} | {1000 * ours[0]:.1f} | {ratios} | {memory} |", flush=True)
+
+    plain = folder / "large register.csv"
+    bare, theirs = best_seconds(lambda: arrow_csv.read_csv(plain).to_pandas(), lambda: pd.read_csv(plain))[:, 0]
+    print(f"\nArrow's own reader, which checks nothing, takes {bare / theirs:.2f} of pandas' time for the register.")
 
     with xlsxwriter.Workbook(stray := folder / "stray.xlsx") as book:
         sheet = book.add_worksheet()
