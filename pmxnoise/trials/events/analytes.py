@@ -15,6 +15,7 @@ from pmxnoise.trials.events.rows import PK, Records
 _REPLICATE_NAMES = "REP REPL REPLICATE ALIQUOT L2"
 _REPLICATES_AGREE_WITHIN = 2.0
 _FEWEST_JUMPS = 4
+_COUNTS_TWICE_BEYOND = 10.0
 
 
 def unlabelled_analytes(cells: Cells, records: Records, rows: Ints, period: Ints) -> Mask:
@@ -53,18 +54,19 @@ def _taking_turns(cells: Cells, records: Records, rows: Ints, period: Ints) -> I
     """
     samples, series = _series(records, rows, period)
     subject, is_inner = records.subject[samples], ~run_starts(series) & ~np.roll(run_starts(series), -1)
-    is_jump = is_inner & _is_off_the_curve(records.time[samples], np.log(records.value[samples]))
-    doubtful = (np.bincount(subject, is_jump) >= _FEWEST_JUMPS)[subject]
+    gap = np.where(is_inner, _off_the_curve(records.time[samples], np.log(records.value[samples])), 0)
+    jumps = np.digitize(gap, np.log([_REPLICATES_AGREE_WITHIN, _COUNTS_TWICE_BEYOND]))
+    doubtful = (np.bincount(subject, jumps) >= _FEWEST_JUMPS)[subject]
     if not doubtful.any():
         return
     samples, series, subject = samples[doubtful], series[doubtful], subject[doubtful]
-    is_inner, is_jump = is_inner[doubtful], is_jump[doubtful]
+    is_inner, jumps = is_inner[doubtful], jumps[doubtful]
     for name, values in cells.data.items():
         if name != cells.roles.dv:
             labels = Column(values.iloc[samples]).labels
             comes_again = pd.DataFrame({"series": series, "label": labels}).duplicated(keep=False).to_numpy()
             is_turn = is_inner & comes_again & (labels != np.roll(labels, 1)) & (labels != np.roll(labels, -1))
-            n_turns, n_jumps = np.bincount(subject, is_turn), np.bincount(subject, is_turn & is_jump)
+            n_turns, n_jumps = np.bincount(subject, is_turn), np.bincount(subject, is_turn * jumps)
             found = np.zeros(cells.size, bool)
             found[samples] = ((n_jumps >= _FEWEST_JUMPS) & (2 * n_jumps > n_turns))[subject]
             yield Column(values), found
@@ -72,21 +74,40 @@ def _taking_turns(cells: Cells, records: Records, rows: Ints, period: Ints) -> I
 
 def _series(records: Records, rows: Ints, period: Ints) -> tuple[Ints, Ints]:
     """The positive concentrations in order, and a number for each run of them with no dose between."""
-    is_repeated = records.is_dose & (records.repeats > 0)
-    last_repeat = np.where(is_repeated, records.time + records.repeats * records.interval, -np.inf)
-    # Doses that ADDL implies have no rows, so only samples after the last one are sure to have none between them.
-    is_late = records.time > -People(records.subject, records.n_subjects).lowest(-last_repeat)
-    wanted = (records.is_measured & (records.endpoint == PK) & (records.value > 0) & is_late)[rows]
-    return rows[wanted], np.cumsum(run_starts(period[wanted], _doses_before(records, rows)[wanted]))
+    wanted = (records.is_measured & (records.endpoint == PK) & (records.value > 0))[rows]
+    doses = _doses_before(records, rows)[wanted], _repeats_before(records, rows, period)[wanted]
+    return rows[wanted], np.cumsum(run_starts(period[wanted], *doses))
 
 
-def _is_off_the_curve(time: Floats, level: Floats) -> Mask:
-    """Whether each log concentration is further from the line between its neighbours than replicates are apart."""
+def _repeats_before(records: Records, rows: Ints, period: Ints) -> Floats:
+    """How many of the further doses on the period's latest row with ADDL have been given.
+
+    NaN, which equals nothing, where an earlier such row may be giving doses too.
+    """
+    is_repeated = (records.is_dose & (records.repeats > 0) & (records.interval > 0))[rows]
+    if not is_repeated.any():
+        return np.zeros(len(rows))
+    doses, whose = rows[is_repeated], period[is_repeated]
+    latest = pd.DataFrame(
+        {"start": records.time[doses], "interval": records.interval[doses], "repeats": records.repeats[doses]},
+        index=np.flatnonzero(is_repeated),
+    )
+    end = latest.start + latest.repeats * latest.interval
+    latest["earlier_end"] = end.groupby(whose).cummax().groupby(whose).shift(fill_value=-np.inf)
+    latest = latest.reindex(range(len(rows))).groupby(period).ffill()
+    time = records.time[rows]
+    # A sample at the time of a dose is a trough.
+    given = (np.ceil((time - latest.start) / latest.interval) - 1).clip(0, latest.repeats).fillna(0)
+    return np.asarray(given.mask(time <= latest.earlier_end))
+
+
+def _off_the_curve(time: Floats, level: Floats) -> Floats:
+    """How far each log concentration is from the line between its neighbours."""
     since, until = time - np.roll(time, 1), np.roll(time, -1) - time
     is_between = (since > 0) & (until > 0)
     share = np.divide(since, since + until, out=np.zeros(len(time)), where=is_between)
     expected = (1 - share) * np.roll(level, 1) + share * np.roll(level, -1)
-    return np.asarray(is_between & (np.abs(level - expected) > np.log(_REPLICATES_AGREE_WITHIN)))
+    return np.where(is_between, np.abs(level - expected), 0)
 
 
 def _doses_before(records: Records, rows: Ints) -> Ints:

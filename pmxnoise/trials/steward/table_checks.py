@@ -68,6 +68,8 @@ def _advice(fault: str, cells: Cells, records: Records, rows: Mask) -> str:
 def _choose_analyte(cells: Cells, column: Column, rows: Mask) -> str:
     name, labels = column.cells.name, labels_on(column, rows)
     advice = f"{name} holds {checks.listing(labels, 8)}. "
+    if (rows & ~column.present).any():
+        advice, labels = f"{name} holds {checks.listing(labels, 8)} and blanks, whose label is 'NA'. ", ["NA", *labels]
     if cells.roles.endpoints["cp"] != "cp" and name != cells.roles.dvid:
         return advice + "Keep only the rows of the one that the model describes."
     return (

@@ -127,7 +127,8 @@ def test_labels_that_take_turns_are_settled_within_a_subject():
         size = rng.randint(1, 12)
         labels = rng.choice([["a", "b"] * 6, rng.choices([1, "b", None], k=12), rng.choices(["a", "metabolite"], k=12)])
         values = [rng.choice([1, 9]) if rng.random() < 0.3 else 9 ** (row % 2) for row in range(size)]
-        subjects.append(pd.DataFrame({"ID": number, "TIME": range(size), "AMT": 0, "DV": values, "X": labels[:size]}))
+        doses = {"AMT": rng.choices([0, 5], [9, 1], k=size), "ADDL": rng.choice([0, 2]), "II": rng.choice([1, 9])}
+        subjects.append(pd.DataFrame({"ID": number, "TIME": range(size), "DV": values, "X": labels[:size], **doses}))
     alone = sorted(story for rows in subjects for story in stories(rows))
     assert stories(pd.concat(subjects).sort_index(kind="stable")) == alone
     assert 5 < sum("analyte" in story for story in alone) < 35

@@ -200,6 +200,17 @@ def test_a_metabolite_is_not_pooled_however_like_its_parent_it_is():
     assert faults(data) == [SEVERAL_ANALYTES] and not faults(data[data.WHAT != "a"])
 
 
+def test_analytes_take_turns_between_the_doses_that_addl_implies():
+    data = two("WHAT", 0.1, 0.1)
+    assert faults(data.assign(ADDL=6 * (data.AMT > 0), II=48 * (data.AMT > 0))) == [SEVERAL_ANALYTES]
+
+
+def test_a_few_samples_far_off_the_curve_are_another_analyte():
+    urine = profile(30, WHAT="urine")[2:5]
+    data = pd.concat([profile(WHAT="plasma"), urine.assign(TIME=urine.TIME + 1)])
+    assert faults(data) == [SEVERAL_ANALYTES]
+
+
 def test_three_analytes_in_turn_are_not_pooled():
     parts = [profile(0.2**kind, KIND=kind)[min(kind, 1) :] for kind in range(3)]
     data = pd.concat([part.assign(TIME=part.TIME + 0.1 * part.KIND) for part in parts])
@@ -211,7 +222,7 @@ def test_labels_that_take_turns_are_no_analytes_if_the_curve_explains_them():
     hours = np.add.outer(24 * np.arange(5), [2, 23]).ravel()
     samples = pd.DataFrame({"ID": 1, "TIME": hours, "DV": [9, 1] * 5, "KIND": ["peak", "trough"] * 5})
     daily = pd.DataFrame({"ID": 1, "TIME": 24 * np.arange(5), "AMT": 320})
-    for doses in (daily, daily[:1].assign(ADDL=4, II=24)):
+    for doses in (daily, daily[:1].assign(ADDL=4, II=24), daily[:2].assign(ADDL=[2, 1], II=48)):
         assert not faults(pd.concat([doses, samples]).sort_values("TIME"))
 
 

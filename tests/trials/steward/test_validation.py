@@ -221,6 +221,12 @@ TWO_DRUGS = merged(STUDY.assign(EXTRT="theophylline"), STUDY[IS_DOSE].assign(TIM
 LATE = STUDY.TIME > 8
 
 
+def test_the_advice_names_an_analyte_whose_label_is_blank():
+    data = merged(STUDY, LATER_AND_LOWER.assign(FLAG="M1", DV=STUDY.DV / 10))
+    assert found(check(data), "Roles(dvid='FLAG', endpoints={'cp': 'NA'})")[0] == "problem"
+    assert factor(data, roles=Roles(dvid="FLAG", endpoints={"cp": "NA"})) == factor(STUDY)
+
+
 @pytest.mark.parametrize(
     ("data", "message"),
     [
