@@ -4,17 +4,20 @@ import re
 from collections import Counter
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
-from itertools import pairwise, zip_longest
+from itertools import pairwise
 
 from pmxnoise import checks
 from pmxnoise.columns import NO_VALUE
 from pmxnoise.errors import FileError, InputError
 
 SAMPLE_ROWS = 200
+_COMPARED_ROWS = 40
 Rows = list[list[str]]
 
 _VALUE = re.compile(r"\W*\d[\d\s.,']*(?:[eEdD][+-]?\d+)?[^\w+]*")
 _DATE = re.compile(r"\s*\d{1,4}([-/])\d\d?\1\d{1,4}")
+# What offices print in place of a number that is missing or confidential, and a number with a flag.
+_STAND_IN = re.compile(r"[.:…–—*-]+|\[[a-z]\]|[\d.,]+ [a-z]")
 _DIGITS = re.compile(r"[0-9]+")
 _YEAR = re.compile(r"(?:19|20)[0-9]{2}")
 
@@ -64,8 +67,9 @@ def find_header(rows: Rows, hints: Hints) -> int:
     start = evident_header(rows) if start is None else start
     if start is None or start >= len(rows) or not "".join(rows[start]).strip():
         raise FileError(
-            "It is not clear which line names the columns. Add a header of one line, or give its number with header= "
-            "(the first line is 1), and the separator with sep= if it is unusual."
+            "It is not clear which line names the columns: several could, or the one that could looks like a record. "
+            "Add a header of one line, or give its number with header= (the first line is 1), and the separator with "
+            "sep= if it is unusual."
         )
     return start
 
@@ -95,22 +99,41 @@ def evident_header(rows: Rows) -> int | None:
         could_be_title = len(full) > 1 and not filled[start + 1] and not _has_values(rows[full[1]])
         is_unclear = has_rival or could_be_data or could_be_title
     is_continued = any(below and below.isdisjoint(filled[start]) for below in filled[start + 1 : start + 2])
-    return None if is_unclear or is_continued or _is_like_a_record(rows[start], rows[start + 1 :]) else start
+    return None if is_unclear or is_continued or _is_like_a_record(rows, start) else start
 
 
-def _is_like_a_record(row: list[str], lower: Rows) -> bool:
-    """Whether a cell says that it is missing, comes again in its column, or is a date or code like the one below."""
-    cells, *records = ([cell.strip() for cell in each] for each in (row, *lower))
-    records = [record for record in records if any(record) and [*filter(None, record)] != [*filter(None, cells)]]
-    for cell, *column in zip_longest(cells, *records or [[]], fillvalue=""):
-        is_code = _DIGITS.search(cell) and not _VALUE.fullmatch(cell)
-        is_like_next = is_code and _DIGITS.sub("9", cell) == _DIGITS.sub("9", column[0])
-        # One letter, such as Y, may well be both a name and a value.
-        comes_again = len(cell) > 1 and cell in column
-        is_date = _DATE.match(cell) and _DATE.match(column[0])
-        if (cell and cell.lower() in NO_VALUE) or comes_again or is_like_next or is_date:
-            return True
-    return False
+def _is_like_a_record(rows: Rows, start: int) -> bool:
+    """Whether a row has as many cells that look like data as it has words above columns of numbers."""
+    cells, *lower = ([cell.strip() for cell in row] for row in rows[start : start + _COMPARED_ROWS])
+    records = [record for record in lower if any(record) and [*filter(None, record)] != [*filter(None, cells)]]
+    n_alike = n_headings = 0
+    for place, cell in enumerate(cells):
+        column = [record[place] for record in records if place < len(record)]
+        filled = list(filter(None, column))
+        is_numeric = 2 * sum(map(bool, map(_VALUE.fullmatch, filled))) > len(filled)
+        # Only the first column, of row names, is often a column of numbers without a heading.
+        if (is_numeric and (cell or place) and _is_stand_in(cell)) or (cell and _is_like(cell, column, is_numeric)):
+            n_alike += 1
+        elif is_numeric and len(cell) > 1:
+            n_headings += 1
+    # A line as wide, straight above, may be the header: commented out, or with a number in it.
+    above = rows[start - 1] if start else []
+    is_as_wide = len(above) == len(cells) and 2 * sum(map(bool, above)) > len(cells)
+    has_rival = is_as_wide and set(above).isdisjoint(filter(None, cells))
+    return n_alike >= n_headings and (n_alike > 0 or has_rival)
+
+
+def _is_stand_in(cell: str) -> bool:
+    return cell.lower() in NO_VALUE or bool(_STAND_IN.fullmatch(cell))
+
+
+def _is_like(cell: str, column: list[str], is_numeric: bool) -> bool:
+    """Whether a cell comes again in its column, or is a date or a code like the next one."""
+    below = next(filter(None, column), "")
+    # Y may head a column of Y and N, and a box that is ticked may repeat its question.
+    is_answer = not is_numeric and (len(cell) == 1 or {cell, ""} == set(column))
+    is_code = _DIGITS.search(cell) and not _VALUE.fullmatch(cell) and _DIGITS.sub("9", cell) == _DIGITS.sub("9", below)
+    return bool((cell in column and not is_answer) or is_code or (_DATE.match(cell) and _DATE.match(below)))
 
 
 def _has_values(row: list[str]) -> bool:

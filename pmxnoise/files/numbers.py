@@ -18,7 +18,7 @@ from pmxnoise.files.cells import bounds_in, is_digit, letters_in, rebuilt
 from pmxnoise.files.sheet import Sheet
 
 # Shapes that a number would not give back: 007, 01.1, 1E5, and more digits than a float holds.
-CODE = re.compile(r"09[09.]*|9+[eE][09]+|9{16,}")
+CODE = re.compile(r"-?09[09.]*|9+[eE][09]+|9{16,}")
 
 _SPACES, _CURRENCIES = " '\u2019\u00a0\u202f", "€$£¥"
 _OTHER = {".": ",", ",": "."}

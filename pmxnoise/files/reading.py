@@ -18,12 +18,11 @@ from pmxnoise import checks
 from pmxnoise.errors import FileError, PmxnoiseError
 from pmxnoise.files.header import Hints
 from pmxnoise.files.sheet import Sheet
-from pmxnoise.files.text.delimited import read_delimited
+from pmxnoise.files.text.delimited import blocks_in, read_delimited
 from pmxnoise.files.workbook import read_workbook
 from pmxnoise.saving import Location, as_path
 
 MAX_FILE_BYTES = 4_000_000_000
-_BLOCK_BYTES = 1 << 21
 
 # Left to choose among all code pages, or by scores that suit prose, the detector misreads short tables, and a misread
 # identifier changes its key. With no sample to score, it takes the first of these that fits every byte.
@@ -60,13 +59,13 @@ def open_table(location: Location, hints: Hints) -> Sheet | pd.DataFrame:
         if ending in _STATISTICAL and (is_stata or ending != ".dta"):
             return _statistical(path, _STATISTICAL[ending], hints.encoding)
         with _unpacked(path) as file:
-            return read_delimited(lambda: _text_blocks(file, hints.encoding), hints)
+            return read_delimited(_utf8(file, hints.encoding), hints)
 
 
 def read_text(location: Location, encoding: str | None) -> str:
     """A file's text."""
     with _named(location) as path, _unpacked(path) as file:
-        return b"".join(_text_blocks(file, encoding)).decode("utf-8-sig")
+        return b"".join(blocks_in(_utf8(file, encoding))).decode("utf-8-sig")
 
 
 def read_bytes(location: Location) -> bytes:
@@ -104,30 +103,14 @@ def _nearest(path: Path) -> str:
     return ""
 
 
-def _text_blocks(file: IO[bytes], encoding: str | None) -> Iterator[bytes]:
-    """The file from its start, as UTF-8, in blocks of whole lines."""
-    file.seek(0)
-    for block in _whole_lines(file):
-        text = _utf8(block, encoding).rstrip(b"\x1a")
-        if b"\0" in text:
-            raise UnicodeError
-        yield from [text] if text is block else _whole_lines(io.BytesIO(text))
-
-
-def _whole_lines(file: IO[bytes]) -> Iterator[bytes]:
-    while block := file.read(_BLOCK_BYTES):
-        # Where a letter takes two bytes, a line cannot be found before it is text.
-        yield block + (file.read() if b"\0" in block else file.readline())
-
-
-def _utf8(data: bytes, encoding: str | None) -> bytes:
+def _utf8(file: IO[bytes], encoding: str | None) -> IO[bytes]:
     from charset_normalizer import from_bytes
 
     if encoding:
-        return data.decode(encoding).encode()
-    if (match := from_bytes(data, **_DETECTION).best()) is None:
+        return io.BytesIO(file.read().decode(encoding).encode())
+    if (match := from_bytes(file.read(), **_DETECTION).best()) is None:
         raise UnicodeError
-    return data if match.encoding == "utf_8" else match.output()
+    return file if match.encoding == "utf_8" else io.BytesIO(match.output())
 
 
 @contextmanager
@@ -138,6 +121,7 @@ def _unpacked(path: Path) -> Iterator[IO[bytes]]:
             # Seeking unpacks without keeping anything, and stops at the end.
             size = file.seek(MAX_FILE_BYTES + 1)
             checks.within_limit("unpacked bytes", size, MAX_FILE_BYTES, "Save only the columns you need.")
+            file.seek(0)
         yield file
 
 

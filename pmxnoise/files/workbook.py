@@ -19,6 +19,7 @@ from pmxnoise.files.header import SAMPLE_ROWS, Hints, find_header
 from pmxnoise.files.sheet import Sheet, column_names, tidy_sheet
 
 _ODS = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
+_DURATION = re.compile(r"PT[0-9]+H[0-9]+M[0-9.]+S")
 _ADDRESS = re.compile(rb'(?:(?<= r=")|(?<= ref=")|(?<=\d:))([A-Z]{1,3})(\d+)(?="|:[A-Z]+\d+")')
 
 
@@ -33,19 +34,23 @@ def read_workbook(data: bytes, ending: str, hints: Hints) -> Sheet:
     tables = [name for name, found in sheets.items() if found.height > 1 and found.width > 1] or names[:1]
     if len(tables) > 1:
         raise FileError(f"Several sheets hold a table: {checks.listing(tables)}. Choose one with sheet=.")
-    grid = np.array(sheets[tables[0]].to_python(skip_empty_area=False, preserve_errors=True), object, ndmin=2)
+    rows: list[Any] = sheets[tables[0]].to_python(skip_empty_area=False, preserve_errors=True)
     ranges = _merged_in_ods(data, tables[0]) if ending == ".ods" else sheets[tables[0]].merged_cell_ranges
-    spans = [(top, end, left) for (top, left), (end, _) in ranges if top < end and grid[top:, left:].size]
+    spans = [(top, end, left) for (top, left), (end, _) in ranges if top < min(end, len(rows)) and left < len(rows[0])]
     for top, bottom, left in spans:
-        grid[top : bottom + 1, left] = grid[top, left]
-    head = [list(map(spelled, row)) for row in grid[: SAMPLE_ROWS + (hints.header or 0)]]
+        for row in rows[top : bottom + 1]:
+            row[left] = rows[top][left]
+    head = [list(map(spelled, row)) for row in rows[: SAMPLE_ROWS + (hints.header or 0)]]
     start = find_header(head, hints)
-    lines, names = pd.Index(numbering or range(1, len(grid) + 1))[: len(grid)], column_names(head[start])
-    body = grid[start + 1 :].T.tolist()
+    lines, names = pd.Index(numbering or range(1, len(rows) + 1)), column_names(head[start])
+    filled = [place for place, row in enumerate(rows) if place > start and row.count("") < len(row)]
+    body = [[rows[place][column] for place in filled] for column in range(len(names))]
+    if ending == ".ods":
+        body = [[*map(_with_duration, cells)] for cells in body]
     text = [pa.chunked_array([trimmed(pa.array([*map(_text, cells)], pa.string()))]) for cells in body]
     typed = {name: np.array([*map(_typed, cells)], object) for name, cells in zip(names, body, strict=True)}
-    merged = {names[left]: lines[top] for top, _, left in spans if top > start and type(grid[top, left]) is float}
-    return tidy_sheet(head[start], text, lines[start + 1 :], typed=typed, merged=merged)
+    merged = {names[left]: lines[top] for top, _, left in spans if top > start and type(rows[top][left]) is float}
+    return tidy_sheet(head[start], text, lines[filled], typed=typed, merged=merged)
 
 
 def _merged_in_ods(data: bytes, sheet: str) -> list[tuple[tuple[int, int], tuple[int, int]]]:
@@ -64,6 +69,11 @@ def _merged_in_ods(data: bytes, sheet: str) -> list[tuple[tuple[int, int], tuple
             left += int(cell.get(f"{_ODS}number-columns-repeated", 1))
         top += int(row.get(f"{_ODS}number-rows-repeated", 1))
     return ranges
+
+
+def _with_duration(cell: Any) -> Any:
+    """Calamine leaves an open document's duration of 24 hours or more as it is stored."""
+    return pd.Timedelta(cell).to_pytimedelta() if type(cell) is str and _DURATION.fullmatch(cell) else cell
 
 
 def _text(cell: Any) -> str:

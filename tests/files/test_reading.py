@@ -1,5 +1,7 @@
 import bz2
+import csv
 import gzip
+import io
 import lzma
 import random
 import zipfile
@@ -245,6 +247,10 @@ def test_bad_options_are_named(saved, option):
         "Acme,North,NA\nBolt,South,2\nCog,East,3\n",
         "Acme,North,secret\nBolt,South,2\nCog,North,3\n",
         "Acme,F17,large\nBolt,F204,small\n",
+        *(f"Acme,North,{cell}\nBolt,South,13\nCog,East,5\n" for cell in [":", "..", "", "12.5 p", "[c]"]),
+        "Acme,North,x\nBolt,South,13\nCog,East,x\nDyn,West,4\n",
+        "# firm,region,turnover\nAcme,North,x\nBolt,South,13\nCog,East,5\n",
+        "firm,2024,\nAcme,x,North\nBolt,13,South\nCog,5,East\n",
         "city\nAcme Town\nBolt Hill\nCog End\n",
     ],
 )
@@ -254,14 +260,38 @@ def test_a_data_row_is_neither_taken_for_the_header_nor_quoted(saved, text):
     assert "Acme" not in str(error.value)
 
 
-def test_a_heading_that_resembles_its_cells_is_still_one(saved):
-    assert list(tables.read_table(saved("firm,x1,Y\nA,1,Y\nfirm,x1,Y,\nB,2,N\n"))) == ["firm", "x1", "Y"]
+@pytest.mark.parametrize(
+    "text",
+    [
+        "firm,x1,Y\nA,1,Y\nfirm,x1,Y,\nB,2,N\n",
+        "ID,Na,K,Cl\n1,140,4.1,100\n",
+        "region,Yes,No,N/A\nNorth,1,2,3\n",
+        "id,Car,Bus,Other\n1,Car,,\n2,,Bus,\n3,Car,Bus,Other\n4,Car,Bus,Other\n",
+        "id,age,Smoker\n1,40,Smoker\n2,50,Never\n",
+    ],
+)
+def test_a_heading_that_resembles_a_cell_is_still_one(saved, text):
+    assert ",".join(tables.read_table(saved(text))) == text.split("\n")[0]
 
 
-@pytest.mark.parametrize("heading", ["nace", "NACE4", "activity code", "firm_id"])
-def test_a_final_zero_stays_under_a_heading_for_codes(saved, heading):
-    table = tables.read_table(saved(f"{heading},paid\n10.10,10.10\n310.20,10.20\n"))
-    assert table.to_dict("list") == {heading: ["10.10", "310.20"], "paid": [10.1, 10.2]}
+@pytest.mark.parametrize("heading", ["nace", "NACE Rev. 2", "nace_r2", "NaceCode", "SIC 2007", "activity"])
+@pytest.mark.parametrize("codes", [["10.10", "310.20"], ["55.00", "36.00"]])
+def test_a_final_zero_stays_under_a_heading_for_codes(saved, heading, codes):
+    table = tables.read_table(saved(f"{heading},basic\n" + "".join(f"{code},{code}\n" for code in codes)))
+    assert table.to_dict("list") == {heading: codes, "basic": list(map(float, codes))}
+
+
+@pytest.mark.parametrize(
+    "codes", [["10.1", "10.10", "11"], ["10.1", "10.10", "10.111"], ["100.1", "100.10"], ["36", "36.0"], ["-7", "-007"]]
+)
+def test_two_codes_never_become_one_number(saved, codes):
+    cells = codes[:1] * 300 + codes
+    assert tables.read_table(saved("kind,y\n" + "".join(f"{cell},1\n" for cell in cells))).kind.tolist() == cells
+
+
+def test_thousands_are_no_codes_under_any_heading(saved):
+    table = tables.read_table(saved("firm;nace\nA;1.250\nB;2.500\nC;750\n"), decimal=",")
+    assert table.nace.tolist() == [1250, 2500, 750]
 
 
 def test_a_code_that_lost_its_zero_is_not_published(saved):
@@ -366,16 +396,21 @@ def test_the_first_accent_may_come_late(saved, encoding):
     assert tables.read_table(path).firm.iloc[-1] == "Café"
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "cp1252", "utf-16"])
-@pytest.mark.parametrize("is_declared", [False, True])
-def test_no_letter_is_cut_between_blocks(saved, monkeypatch, encoding, is_declared):
-    rng = random.Random(0)
-    words = ["Acme", "Café", "€uro", *["上Ċ😀"] * (encoding != "cp1252")]
-    names = [rng.choice(words) + "x" * rng.randrange(5) for _ in range(60)]
-    path = saved("société,y\n" + "".join(f"{name},1\n" for name in names), encoding=encoding)
-    for size in range(8, 40, 3):
-        monkeypatch.setattr("pmxnoise.files.reading._BLOCK_BYTES", size)
-        assert tables.read_table(path, encoding=encoding if is_declared else None).société.tolist() == names
+def test_a_long_file_has_one_encoding(saved, monkeypatch):
+    monkeypatch.setattr("pmxnoise.files.text.delimited._BLOCK_BYTES", 40)
+    # In Windows-1252, the bytes of this name are also valid UTF-8.
+    names = ["Zürich", *["Acme"] * 50, "CAFÉ\u2019S"]
+    path = saved("firm,y\n" + "".join(f"{name},1\n" for name in names), encoding="cp1252")
+    assert tables.read_table(path).firm.tolist() == names
+
+
+@pytest.mark.parametrize("row", ['{},"1 High St\nLeeds",5', '{},5,"1 High St\nLeeds"'])
+def test_a_block_may_end_inside_a_cell(saved, monkeypatch, row):
+    text = "firm,a,b\n" + "".join(row.format(name) + "\n" for name in ['5" Pipes', *"ABCDEFGH"])
+    for size in range(5, 60):
+        monkeypatch.setattr("pmxnoise.files.text.delimited._BLOCK_BYTES", size)
+        table = tables.read_table(saved(text), header=1)
+        assert table.astype(str).values.tolist() == list(csv.reader(io.StringIO(text)))[1:]
 
 
 def test_a_word_among_amounts_leaves_them_readable(saved):
@@ -395,7 +430,7 @@ def test_a_short_row_is_padded_in_any_script(saved):
 
 @pytest.mark.parametrize("separator", [",", " "])
 def test_blocks_of_a_long_file_join_up(saved, monkeypatch, separator):
-    monkeypatch.setattr("pmxnoise.files.reading._BLOCK_BYTES", 40)
+    monkeypatch.setattr("pmxnoise.files.text.delimited._BLOCK_BYTES", 40)
     lines = ["firm,y", *(f"F{row},{row}.5" for row in range(50)), "# a remark", "G,1", '"H', 'I",2']
     text = "\n".join(lines).replace(",", separator)
     assert tables.read_table(saved(text)).y.tolist() == [row + 0.5 for row in range(50)] + [1, 2]

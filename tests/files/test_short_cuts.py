@@ -52,7 +52,7 @@ def test_the_short_cut_gives_what_the_text_gives(saved, monkeypatch, read):
     monkeypatch.setattr("pmxnoise.files.text.delimited.SAMPLE_ROWS", 3)
     for _ in range(100):
         text, separator = random_file(rng)
-        monkeypatch.setattr("pmxnoise.files.reading._BLOCK_BYTES", rng.choice([100, 10_000]))
+        monkeypatch.setattr("pmxnoise.files.text.delimited._BLOCK_BYTES", rng.choice([100, 10_000]))
         quick = outcome(read, path := saved(text), separator)
         with monkeypatch.context() as patch:
             patch.setattr("pmxnoise.trials.events.reading.are_words", lambda _: False)

@@ -124,7 +124,7 @@ def test_a_missing_id_in_parquet_rounds_no_other(tmp_path, is_from_pandas):
     assert [int(cell) for cell in trials.read_events(tmp_path / "a.parquet").ID[:2]] == [2**60, 2**60 + 1]
 
 
-def test_merged_cells_in_an_open_document(tmp_path):
+def test_merged_cells_and_durations_in_an_open_document(tmp_path):
     def cell(text, more=""):
         return f'<table:table-cell office:value-type="string" {more}><text:p>{text}</text:p></table:table-cell>'
 
@@ -134,6 +134,7 @@ def test_merged_cells_in_an_open_document(tmp_path):
         cell("A") + cell("North", 'table:number-rows-spanned="2"'),
         cell("B") + "<table:covered-table-cell/>",
         cell("C") + "<table:table-cell/>",
+        cell("D") + '<table:table-cell office:value-type="time" office:time-value="PT54H30M00S"/>',
     ]
     spaces = " ".join(
         f'xmlns:{name}="urn:oasis:names:tc:opendocument:xmlns:{name}:1.0"' for name in ("office", "table", "text")
@@ -148,7 +149,8 @@ def test_merged_cells_in_an_open_document(tmp_path):
         book.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
         book.writestr("META-INF/manifest.xml", "<manifest/>")
         book.writestr("content.xml", content)
-    assert tables.read_table(tmp_path / "a.ods").region.fillna("").tolist() == ["North", "North", ""]
+    regions = tables.read_table(tmp_path / "a.ods").region.fillna("").tolist()
+    assert regions == ["North", "North", "", dt.timedelta(hours=54.5)]
 
 
 @pytest.mark.parametrize("address", ["A1048576", "C1048576", "XFD1048576"])

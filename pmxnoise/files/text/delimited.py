@@ -3,10 +3,10 @@
 import csv
 import io
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
-from itertools import chain, islice, pairwise
-from typing import Any
+from itertools import islice, pairwise
+from typing import IO, Any
 
 import pandas as pd
 import pyarrow as pa
@@ -16,17 +16,19 @@ from pmxnoise.files.cells import trimmed
 from pmxnoise.files.header import SAMPLE_ROWS, Hints, Rows, evident_header, find_header, known_header
 from pmxnoise.files.sheet import Sheet, column_names, side_by_side, tidy_sheet
 from pmxnoise.files.text.plain import decimal_mark, plain_numbers
-from pmxnoise.files.text.splitting import count, mended_columns, regular_columns, row_reader
+from pmxnoise.files.text.splitting import mended_columns, misplaced_quote, regular_columns, row_reader
 
 # The first wins a tie, so those that also occur inside cells come last.
 _SEPARATORS = "\t|;, "
-# Each column of each block has a fixed cost, so a wide table takes several blocks at once.
+_BLOCK_BYTES = 1 << 21
+# Each column of each block has a fixed cost, so a wide table has larger blocks.
 _COLUMNS_TO_A_BLOCK = 50
 
 
-def read_delimited(blocks: Callable[[], Iterator[bytes]], hints: Hints) -> Sheet:
-    """The table in a text, which `blocks` gives from its start, as whole lines of UTF-8."""
-    first_lines, text = _first_lines(blocks(), SAMPLE_ROWS + (hints.header or 0))
+def read_delimited(file: IO[bytes], hints: Hints) -> Sheet:
+    """The table in a file of UTF-8 text."""
+    lines = (line for block in blocks_in(file) for line in io.TextIOWrapper(io.BytesIO(block), "utf-8", newline=""))
+    first_lines = list(islice(lines, SAMPLE_ROWS + (hints.header or 0)))
     sample = [line.removeprefix("\ufeff") for line in first_lines]
     separator = hints.sep or _separator(sample, hints)
     head = _first_rows(sample, separator)
@@ -35,28 +37,29 @@ def read_delimited(blocks: Callable[[], Iterator[bytes]], hints: Hints) -> Sheet
     lines_above = start + 1 + sum(cell.count("\n") for row in head[: start + 1] for cell in row)
     bytes_above = len("".join(first_lines[:lines_above]).encode())
 
-    def read(text: Iterator[bytes], marks: dict[int, str | None]) -> dict[int, list[Any]]:
-        return _columns(_body(text, bytes_above, len(header)), separator, header, lines_above + 1, marks)
+    def read(marks: dict[int, str | None]) -> dict[int, list[Any]]:
+        blocks = blocks_in(file, bytes_above, 1 + len(header) // _COLUMNS_TO_A_BLOCK)
+        return _columns(blocks, separator, header, lines_above + 1, marks)
 
     marks = _decimal_marks(header, head[start + 1 :], separator, hints)
-    parts = read(text, marks)
+    parts = read(marks)
     # If a column has plain numbers in some blocks only, all of it is needed as it was written.
     if mixed := [place for place in parts if len({part.type for part in parts[place]}) > 1]:
-        parts |= read(blocks(), dict.fromkeys(mixed))
-    columns = list(map(pa.chunked_array, parts.values()))
+        parts |= read(dict.fromkeys(mixed))
+    columns = [pa.chunked_array(column or [pa.array([], pa.string())]) for column in parts.values()]
     names, line_numbers = column_names(header), pd.RangeIndex(len(columns[0])) + lines_above + 1
     decimals = {names[place]: mark for place, mark in marks.items() if mark and columns[place].type == pa.float64()}
     return tidy_sheet(header, columns, line_numbers, separator=separator, decimals=decimals)
 
 
-def _first_lines(blocks: Iterator[bytes], wanted: int) -> tuple[list[str], Iterator[bytes]]:
-    """The first lines, and the blocks again from their start."""
-    lines: list[str] = []
-    seen = []
-    while len(lines) < wanted and (block := next(blocks, None)) is not None:
-        seen.append(block)
-        lines += islice(io.TextIOWrapper(io.BytesIO(block), "utf-8", newline=""), wanted - len(lines))
-    return lines, chain(seen, blocks)
+def blocks_in(file: IO[bytes], start: int = 0, at_once: int = 1) -> Iterator[bytes]:
+    """The text from this byte on, in blocks of whole lines."""
+    file.seek(start)
+    while block := file.read(at_once * _BLOCK_BYTES):
+        block += file.readline()
+        if b"\0" in block:
+            raise UnicodeError
+        yield block.rstrip(b"\x1a")
 
 
 def _decimal_marks(header: list[str], first_rows: Rows, separator: str, hints: Hints) -> dict[int, str | None]:
@@ -70,19 +73,6 @@ def _decimal_marks(header: list[str], first_rows: Rows, separator: str, hints: H
     return marks
 
 
-def _body(blocks: Iterator[bytes], skipped: int, width: int) -> Iterator[bytes]:
-    """What follows the first bytes, in blocks that never end between two quotation marks."""
-    held, quotes = [], 0
-    for block in blocks:
-        held.append(block[skipped:])
-        skipped, quotes = max(skipped - len(block), 0), quotes + count(held[-1], b'"')
-        if quotes % 2 == 0 and len(held) * _COLUMNS_TO_A_BLOCK >= width:
-            yield b"".join(held)
-            held.clear()
-    if held:
-        yield b"".join(held)
-
-
 def _columns(
     blocks: Iterator[bytes], separator: str, header: list[str], line: int, marks: dict[int, str | None]
 ) -> dict[int, list[Any]]:
@@ -91,15 +81,20 @@ def _columns(
     def finished(columns: list[Any]) -> list[Any]:
         return [_numbers_or_text(trimmed(columns[place]), mark) for place, mark in marks.items()]
 
-    def if_regular(block: bytes) -> list[Any] | bytes:
+    def if_regular(block: bytes) -> tuple[bytes, list[Any] | None]:
         columns = regular_columns(block, separator, len(header))
-        return block if columns is None else finished(columns)
+        return block, columns and finished(columns)
 
-    parts = []
-    for part in side_by_side(if_regular, blocks):
-        # Mending waits for its turn, since its errors name a line.
-        parts.append(finished(mended_columns(part, separator, header, line)) if isinstance(part, bytes) else part)
-        line += len(parts[-1][0])
+    parts, unfinished = [], b""
+    for block, part in side_by_side(if_regular, blocks):
+        # Mending waits for its turn: its errors name a line, and a quoted cell may go on in the next block.
+        if part is None or unfinished:
+            columns, unfinished = mended_columns(unfinished + block, separator, header, line)
+            part = finished(columns)
+        parts.append(part)
+        line += len(part[0])
+    if unfinished:
+        raise misplaced_quote(line)
     return {place: [part[index] for part in parts] for index, place in enumerate(marks)}
 
 

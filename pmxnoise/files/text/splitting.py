@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -19,7 +19,7 @@ _QUOTES = "Close it, or write the value in place of a ditto mark."
 
 def regular_columns(block: bytes, separator: str, width: int) -> list[Any] | None:
     """The columns, or None if a line needs a closer look."""
-    quotes = count(block, b'"')
+    quotes = _count(block, b'"')
     if separator == " ":
         squeezed = _single_spaced(block)
         if b"#" in block or b"TABLE" in block or (quotes and squeezed != block):
@@ -37,14 +37,32 @@ def regular_columns(block: bytes, separator: str, width: int) -> list[Any] | Non
         )
     except pa.ArrowInvalid:
         return None
-    has_cell_of_several_lines = quotes and len(table) != count(block, b"\n") + (not block.endswith(b"\n"))
-    return None if has_cell_of_several_lines else [cells.chunk(0) for cells in table.columns]
+    columns = [cells.chunk(0) for cells in table.columns]
+    if quotes:
+        has_cell_of_several_lines = len(table) != _count(block, b"\n") + (not block.endswith(b"\n"))
+        if has_cell_of_several_lines or columns[-1][-1].as_py().endswith("\n"):
+            return None
+    return columns
 
 
-def mended_columns(block: bytes, separator: str, header: list[str], first_line: int) -> list[Any]:
-    """The columns, once a remark is blanked out and a short row is padded."""
-    cells = pa.array(_mended_cells(block, separator, header, first_line), pa.string())
-    return [cells.take(np.arange(place, len(cells), len(header))) for place in range(len(header))]
+def mended_columns(block: bytes, separator: str, header: list[str], first_line: int) -> tuple[list[Any], bytes]:
+    """The columns, and the last lines if they leave a quoted cell open."""
+    lines = io.StringIO(block.decode(), newline=None).readlines()
+    reader, cells, done = row_reader(lines, separator, strict=True), [], 0
+    try:
+        for row in reader:
+            cells += _mended(row, separator, header, first_line + done)
+            done = reader.line_num
+    except csv.Error as error:
+        if "end of data" not in str(error):
+            raise misplaced_quote(first_line + done) from None
+    text, width = pa.array(cells, pa.string()), len(header)
+    return [text.take(np.arange(place, len(text), width)) for place in range(width)], "".join(lines[done:]).encode()
+
+
+def misplaced_quote(line: int) -> FileError:
+    """The error for a row whose quotation marks make no cells."""
+    return FileError(f"A quotation mark is out of place in the row that starts on line {line}. {_QUOTES}")
 
 
 def row_reader(lines: Iterable[str], separator: str, strict: bool) -> Any:
@@ -54,35 +72,28 @@ def row_reader(lines: Iterable[str], separator: str, strict: bool) -> Any:
     return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
 
 
-def count(block: bytes, sign: bytes) -> int:
+def _count(block: bytes, sign: bytes) -> int:
     """`block.count(sign)`, several times faster."""
     return int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord(sign))) if sign in block else 0
 
 
-def _mended_cells(block: bytes, separator: str, header: list[str], first_line: int) -> Iterator[str]:
-    width, is_spaced = len(header), separator == " "
-    reader = row_reader(io.StringIO(block.decode(), newline=None), separator, strict=True)
-    try:
-        for row in reader:
-            line, text = first_line + reader.line_num - 1, separator.join(row)
-            # Two stray quotation marks make one valid cell of all that lies between them.
-            sizes = [part.count(separator) + 1 for part in text.split("\n")] if "\n" in text else [0]
-            if min(sizes[0], sizes[-1]) >= width > 1 or (len(row) < width and separator in row):
-                line -= len(sizes) - 1
-                raise FileError(f"A quotation mark on line {line} takes in the cells that follow it. {_QUOTES}")
-            could_be_remark = len(row) != width or (is_spaced and row[0] in ("#", "TABLE"))
-            if row == header or (could_be_remark and _REMARK.match(text)):
-                row.clear()
-            # Between spaces, nothing says which cell a short row lacks.
-            elif "".join(row[width:]).strip() or (is_spaced and len(row) < width):
-                raise FileError(
-                    f"Line {line} has {len(row)} fields, but the header has {width}. Mend that line, or pass sep=, "
-                    "header=, or row_names=True if each row starts with its name."
-                )
-            yield from row[:width] + [""] * (width - len(row))
-    except csv.Error:
-        line = first_line + reader.line_num - 1
-        raise FileError(f"A quotation mark is out of place, by line {line}. {_QUOTES}") from None
+def _mended(row: list[str], separator: str, header: list[str], line: int) -> list[str]:
+    """A row of the header's width: a remark is blanked out, and a short row is padded."""
+    width, is_spaced, text = len(header), separator == " ", separator.join(row)
+    # Two stray quotation marks make one valid cell of all that lies between them.
+    sizes = [part.count(separator) + 1 for part in text.split("\n")] if "\n" in text else [0]
+    if min(sizes[0], sizes[-1]) >= width > 1 or (len(row) < width and separator in row):
+        raise FileError(f"A quotation mark on line {line} takes in the cells that follow it. {_QUOTES}")
+    could_be_remark = len(row) != width or (is_spaced and row[0] in ("#", "TABLE"))
+    if row == header or (could_be_remark and _REMARK.match(text)):
+        return [""] * width
+    # Between spaces, nothing says which cell a short row lacks.
+    if "".join(row[width:]).strip() or (is_spaced and len(row) < width):
+        raise FileError(
+            f"Line {line} has {len(row)} fields, but the header has {width}. Mend that line, or pass sep=, "
+            "header=, or row_names=True if each row starts with its name."
+        )
+    return row[:width] + [""] * (width - len(row))
 
 
 def _has_space_before_quote(block: bytes, separator: str) -> bool:

@@ -17,8 +17,9 @@ from pmxnoise.files.sheet import Sheet
 from pmxnoise.saving import Location
 
 _PROBE_ROWS = 1000
-_ACTIVITY = re.compile(r"[0-9]{1,2}\.[0-9]{1,2}")
-_CODE_HEADING = re.compile(r"(?i)(?:^|[\W_])(?:id|code|nace|isic|sic|cpa|coicop|activity|industry|sector)\d*$")
+# What a code in a classification looks like, unless it starts with a zero.
+_DOTTED = re.compile(r"[1-9][0-9]{0,2}(?:\.[0-9]{1,3})?")
+_CODE_HEADING = re.compile(r"(?i)code|nace|isic|coicop|(?<![a-z])(?:sic|cpa)(?![a-z])|^activity$")
 # Numbers that mean the same to `tabulate` when they are left as text.
 _UNMISTAKABLE = re.compile(r"-?[09]+(?:\.(?:[09]{1,2}|[09]{4,}))?")
 
@@ -65,8 +66,7 @@ def read_table(
     codes = checks.as_list(text)
 
     def needs_text(name: str, cells: set[str]) -> bool:
-        has_dotted_codes = bool(_CODE_HEADING.search(name)) and "." in "".join(cells)
-        return name in codes or has_dotted_codes or all(map(_ACTIVITY.fullmatch, cells))
+        return name in codes or ("." in "".join(cells) and all(map(_DOTTED.fullmatch, cells)))
 
     found = open_table(path, Hints(sheet, encoding, sep, header, decimal, row_names, needs_text=needs_text))
     for name in codes:
@@ -88,12 +88,15 @@ def _read_cells(sheet: Sheet, codes: list[str], decimal: str | None) -> pd.DataF
             return as_written(cells)
         column = Shapes(cells, decimal)
         is_typed_text = name in sheet.typed and decimal is None and all(cell is None for cell in sheet.typed[name])
-        if _holds_codes(column) or _would_lose_a_zero(name, cells) or (is_typed_text and _is_plain(column)):
+        if _holds_codes(column) or (is_typed_text and _is_plain(column)):
             return as_written(cells)
         numbers = marks.numbers(name, column, column.numeric)
+        has_point = decimal == "." or name in marks.decimal_in["."]
+        if has_point and _would_lose_a_zero(name, column, numbers):
+            return as_written(cells)
         if sheet.separator == "," and name in marks.decimal_in[","]:
             with_commas[name] = cells
-        if column.rest and _is_plain(column) and (decimal == "." or name in marks.decimal_in["."]):
+        if column.rest and _is_plain(column) and has_point:
             return as_written(cells)
         # A few words among amounts are for `tabulate` to point out. The amounts must not look like words too.
         return pc.coalesce(numbers.cast("string"), as_written(cells)) if column.rest else numbers
@@ -112,11 +115,6 @@ def _starts_with_words(cells: Any) -> bool:
     return bool(start and start.rest and not start.numeric)
 
 
-def _would_lose_a_zero(name: str, cells: Any) -> bool:
-    """Whether a column that is headed as codes holds the like of 10.10, which alone could as well be an amount."""
-    return bool(_CODE_HEADING.search(name) and pc.any(pc.match_substring_regex(cells, r"^\d+\.\d*[1-9]0+$")).as_py())
-
-
 def _is_plain(column: Shapes) -> bool:
     """Whether a spreadsheet would have made numbers of these cells, had they not been entered as text."""
     return bool(column.numeric) and all(re.fullmatch(NUMBER, shape) for shape in column.numeric)
@@ -129,13 +127,16 @@ def _holds_codes(column: Shapes) -> bool:
     if column.rest:
         words, numbers = (pc.sum(column.where(shapes)).as_py() for shapes in (column.rest, column.numeric))
         return bool(words >= numbers) or all(map(_UNMISTAKABLE.fullmatch, column.numeric))
-    if not column.numeric:
-        return column.missing - {""} == {"NA"}
-    if not all(map(_ACTIVITY.fullmatch, column.numeric)):
+    return not column.numeric and column.missing - {""} == {"NA"}
+
+
+def _would_lose_a_zero(name: str, column: Shapes, numbers: Any) -> bool:
+    """Whether codes such as 10.1 and 10.10 would become one, or 10.10 stands under a heading for codes."""
+    if not all(map(_DOTTED.fullmatch, column.numeric)):
         return False
-    # Activity codes such as 10.1 and 10.10 are different, and would become one number.
-    distinct = pc.unique(column.cells)
-    return len(pc.unique(pc.ascii_rtrim(distinct, "0"))) < len(distinct)
+    spellings = pc.unique(column.only(column.numeric)).drop_null()
+    has_final_zero = pc.any(pc.match_substring_regex(spellings, r"\.[0-9]0$")).as_py()
+    return len(spellings) > pc.count_distinct(numbers).as_py() or bool(has_final_zero and _CODE_HEADING.search(name))
 
 
 def read_hierarchy(
