@@ -51,7 +51,7 @@ def _advice(fault: str, cells: Cells, records: Records, rows: Mask) -> str:
         columns += telling_columns(cells, records, *in_order(records, cells["occasion"]))
         if not columns:
             return "They have two unlike values at one time. Label them in a DVID column, or keep one."
-        return _choose_analyte(cells, columns[0], rows)
+        return f"{_choose_analyte(cells, columns[0], rows)} If they are one analyte, drop that column."
     if fault == SEVERAL_DRUGS:
         return _choose_drug(max(drug_columns(cells), key=lambda each: len(labels_on(each, rows))), rows)
     return {
