@@ -49,6 +49,13 @@ def numeric_column(data: pd.DataFrame, name: Any, purpose: str) -> Floats:
                 f"The column {name!r} must hold numbers, but has text in {len(rows):,} of its rows, "
                 f"first in row {rows[0] + 1:,}."
             )
+        # A reader leaves a column with such a zero as written, whatever the file's decimal mark.
+        text = as_text(cells)
+        if text.str.match(r"-?0[0-9]").any() and text.str.fullmatch(r"-?[0-9]{1,3}\.[0-9]{3}").any():
+            raise InputError(
+                f"The column {name!r} is text, in which a point may be a decimal mark or a thousands separator. "
+                "Turn it into numbers, or remove the zeros in front of its amounts in the file."
+            )
     return numbers
 
 

@@ -17,7 +17,8 @@ Rows = list[list[str]]
 _VALUE = re.compile(r"\W*\d[\d\s.,']*(?:[eEdD][+-]?\d+)?[^\w+]*")
 _DATE = re.compile(r"\s*\d{1,4}([-/])\d\d?\1\d{1,4}")
 # What offices print in place of a number that is missing or confidential, and a number with a flag.
-_STAND_IN = re.compile(r"[.:…–—*-]+|\[[a-z]\]|[\d.,]+ [a-z]")
+_STAND_IN = re.compile(r"[.:…–—*-]+|n\.a\.|\[[a-z]\]|[\d.,]+ [a-z]")
+_NAMES_AND_STAND_INS = ("x", "c")
 _DIGITS = re.compile(r"[0-9]+")
 _YEAR = re.compile(r"(?:19|20)[0-9]{2}")
 
@@ -99,41 +100,37 @@ def evident_header(rows: Rows) -> int | None:
         could_be_title = len(full) > 1 and not filled[start + 1] and not _has_values(rows[full[1]])
         is_unclear = has_rival or could_be_data or could_be_title
     is_continued = any(below and below.isdisjoint(filled[start]) for below in filled[start + 1 : start + 2])
-    return None if is_unclear or is_continued or _is_like_a_record(rows, start) else start
+    pairs = (pair for below in rows[start + 1 : start + 2] for pair in zip(rows[start], below, strict=False))
+    has_date_above_date = any(all(map(_DATE.match, pair)) for pair in pairs)
+    return None if is_unclear or is_continued or has_date_above_date or _is_like_a_record(rows, start) else start
 
 
 def _is_like_a_record(rows: Rows, start: int) -> bool:
-    """Whether a row has as many cells that look like data as it has words above columns of numbers."""
+    """Whether a row has no name above a column of numbers, and shows some sign of being data."""
     cells, *lower = ([cell.strip() for cell in row] for row in rows[start : start + _COMPARED_ROWS])
     records = [record for record in lower if any(record) and [*filter(None, record)] != [*filter(None, cells)]]
-    n_alike = n_headings = 0
-    for place, cell in enumerate(cells):
-        column = [record[place] for record in records if place < len(record)]
-        filled = list(filter(None, column))
-        is_numeric = 2 * sum(map(bool, map(_VALUE.fullmatch, filled))) > len(filled)
-        # Only the first column, of row names, is often a column of numbers without a heading.
-        if (is_numeric and (cell or place) and _is_stand_in(cell)) or (cell and _is_like(cell, column, is_numeric)):
-            n_alike += 1
-        elif is_numeric and len(cell) > 1:
-            n_headings += 1
     # A line as wide, straight above, may be the header: commented out, or with a number in it.
     above = rows[start - 1] if start else []
     is_as_wide = len(above) == len(cells) and 2 * sum(map(bool, above)) > len(cells)
-    has_rival = is_as_wide and set(above).isdisjoint(filter(None, cells))
-    return n_alike >= n_headings and (n_alike > 0 or has_rival)
+    has_sign = is_as_wide and set(above).isdisjoint(filter(None, cells))
+    for place, cell in enumerate(cells):
+        column = [record[place] for record in records if place < len(record)]
+        filled = list(filter(None, column))
+        if 2 * sum(map(bool, map(_VALUE.fullmatch, filled))) <= len(filled):
+            has_sign |= bool(cell and filled) and _is_like(cell, column, filled[0])
+        elif cell.lower() in NO_VALUE or _STAND_IN.fullmatch(cell) or cell in filled:
+            # Row names are often numbers without a heading.
+            has_sign |= bool(cell or place)
+        elif cell.lower() not in _NAMES_AND_STAND_INS:
+            return False
+    return has_sign
 
 
-def _is_stand_in(cell: str) -> bool:
-    return cell.lower() in NO_VALUE or bool(_STAND_IN.fullmatch(cell))
-
-
-def _is_like(cell: str, column: list[str], is_numeric: bool) -> bool:
+def _is_like(cell: str, column: list[str], below: str) -> bool:
     """Whether a cell comes again in its column, or is a date or a code like the next one."""
-    below = next(filter(None, column), "")
     # Y may head a column of Y and N, and a box that is ticked may repeat its question.
-    is_answer = not is_numeric and (len(cell) == 1 or {cell, ""} == set(column))
-    is_code = _DIGITS.search(cell) and not _VALUE.fullmatch(cell) and _DIGITS.sub("9", cell) == _DIGITS.sub("9", below)
-    return bool((cell in column and not is_answer) or is_code or (_DATE.match(cell) and _DATE.match(below)))
+    comes_again = cell in column and len(cell) > 1 and {cell, ""} != set(column)
+    return comes_again or bool(_DIGITS.search(cell) and _DIGITS.sub("9", cell) == _DIGITS.sub("9", below))
 
 
 def _has_values(row: list[str]) -> bool:

@@ -3,7 +3,7 @@
 import io
 import re
 import zipfile
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 from typing import Any
 from xml.etree import ElementTree
 
@@ -19,7 +19,7 @@ from pmxnoise.files.header import SAMPLE_ROWS, Hints, find_header
 from pmxnoise.files.sheet import Sheet, column_names, tidy_sheet
 
 _ODS = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
-_DURATION = re.compile(r"PT[0-9]+H[0-9]+M[0-9.]+S")
+_DURATION = re.compile(r"(-?)PT([0-9]{2,9})H([0-9]{2})M([0-9]{2}(?:\.[0-9]+)?)S")
 _ADDRESS = re.compile(rb'(?:(?<= r=")|(?<= ref=")|(?<=\d:))([A-Z]{1,3})(\d+)(?="|:[A-Z]+\d+")')
 
 
@@ -31,7 +31,8 @@ def read_workbook(data: bytes, ending: str, hints: Hints) -> Sheet:
     with CalamineWorkbook.from_filelike(io.BytesIO(data)) as book:
         names = book.sheet_names if hints.sheet is None else [checks.choice("sheet", hints.sheet, book.sheet_names)]
         sheets = {name: book.get_sheet_by_name(name, load_merged_cells=ending != ".ods") for name in names}
-    tables = [name for name, found in sheets.items() if found.height > 1 and found.width > 1] or names[:1]
+    tables = [name for name, found in sheets.items() if found.height > 1 and found.width > 1]
+    tables = tables or [max(names, key=lambda name: sheets[name].height)]
     if len(tables) > 1:
         raise FileError(f"Several sheets hold a table: {checks.listing(tables)}. Choose one with sheet=.")
     rows: list[Any] = sheets[tables[0]].to_python(skip_empty_area=False, preserve_errors=True)
@@ -49,7 +50,9 @@ def read_workbook(data: bytes, ending: str, hints: Hints) -> Sheet:
         body = [[*map(_with_duration, cells)] for cells in body]
     text = [pa.chunked_array([trimmed(pa.array([*map(_text, cells)], pa.string()))]) for cells in body]
     typed = {name: np.array([*map(_typed, cells)], object) for name, cells in zip(names, body, strict=True)}
-    merged = {names[left]: lines[top] for top, _, left in spans if top > start and type(rows[top][left]) is float}
+    merged = {
+        names[left]: lines[top] for top, _, left in spans if top > start and type(rows[top][left]) in (int, float)
+    }
     return tidy_sheet(head[start], text, lines[filled], typed=typed, merged=merged)
 
 
@@ -72,8 +75,11 @@ def _merged_in_ods(data: bytes, sheet: str) -> list[tuple[tuple[int, int], tuple
 
 
 def _with_duration(cell: Any) -> Any:
-    """Calamine leaves an open document's duration of 24 hours or more as it is stored."""
-    return pd.Timedelta(cell).to_pytimedelta() if type(cell) is str and _DURATION.fullmatch(cell) else cell
+    """Calamine leaves an open document's duration as it is stored, unless it could be a time of day."""
+    if type(cell) is not str or not (found := _DURATION.fullmatch(cell)):
+        return cell
+    length = timedelta(hours=int(found[2]), minutes=int(found[3]), seconds=float(found[4]))
+    return -length if found[1] else length
 
 
 def _text(cell: Any) -> str:

@@ -1,3 +1,6 @@
+import shutil
+import subprocess
+
 import pytest
 
 
@@ -8,3 +11,15 @@ def saved(tmp_path):
         return tmp_path / name
 
     return save
+
+
+@pytest.fixture
+def libreoffice(tmp_path):
+    if not shutil.which("soffice"):
+        pytest.skip("LibreOffice is not installed")
+
+    def convert(target, *names):
+        command = ["soffice", f"-env:UserInstallation={(tmp_path / 'profile').as_uri()}", "--headless", "--convert-to"]
+        subprocess.run([*command, target, *names], cwd=tmp_path, check=True, timeout=180)
+
+    return convert

@@ -1,8 +1,6 @@
 """What is exported comes back as written, through pmxnoise and through LibreOffice."""
 
 import csv
-import shutil
-import subprocess
 
 import pandas as pd
 import pytest
@@ -47,14 +45,12 @@ def test_a_study_comes_back_with_its_levels(tmp_path, ending):
     pd.testing.assert_frame_equal(trials.read_events(tmp_path / f"study.{ending}"), study.data, check_dtype=False)
 
 
-@pytest.mark.skipif(not shutil.which("soffice"), reason="LibreOffice is not installed")
-def test_libreoffice_opens_the_excel_exports(tmp_path):
+def test_libreoffice_opens_the_excel_exports(tmp_path, libreoffice):
     perturbed, study = table(**CODES, formulas=FORMULAS), trials.generate(model(), design(), seed=1)
     perturbed.export(tmp_path / "table.xlsx", keep=[*CODES, "formulas"])
     study.export(tmp_path / "study.xlsx")
     for target in ("csv:Text - txt - csv (StarCalc):44,34,76", "ods"):
-        command = ["soffice", f"-env:UserInstallation={(tmp_path / 'profile').as_uri()}", "--headless", "--convert-to"]
-        subprocess.run([*command, target, "table.xlsx", "study.xlsx"], cwd=tmp_path, check=True, timeout=180)
+        libreoffice(target, "table.xlsx", "study.xlsx")
 
     with (tmp_path / "table.csv").open(encoding="utf-8", newline="") as file:
         shown = pd.DataFrame(csv.DictReader(file))

@@ -245,9 +245,9 @@ def test_bad_options_are_named(saved, option):
         "firm,region,y,\n,,,note\nAcme,North,1,ok\nBolt,South,2,ok\n",
         "Acme,North,2024-01-02\nBolt,South,2024-01-03\n",
         "Acme,North,NA\nBolt,South,2\nCog,East,3\n",
-        "Acme,North,secret\nBolt,South,2\nCog,North,3\n",
+        "Acme,North,c\nBolt,South,2\nCog,North,3\n",
         "Acme,F17,large\nBolt,F204,small\n",
-        *(f"Acme,North,{cell}\nBolt,South,13\nCog,East,5\n" for cell in [":", "..", "", "12.5 p", "[c]"]),
+        *(f"Acme,North,{cell}\nBolt,South,13\nCog,East,5\n" for cell in [":", "..", "", "12.5 p", "[c]", "n.a."]),
         "Acme,North,x\nBolt,South,13\nCog,East,x\nDyn,West,4\n",
         "# firm,region,turnover\nAcme,North,x\nBolt,South,13\nCog,East,5\n",
         "firm,2024,\nAcme,x,North\nBolt,13,South\nCog,5,East\n",
@@ -267,7 +267,9 @@ def test_a_data_row_is_neither_taken_for_the_header_nor_quoted(saved, text):
         "ID,Na,K,Cl\n1,140,4.1,100\n",
         "region,Yes,No,N/A\nNorth,1,2,3\n",
         "id,Car,Bus,Other\n1,Car,,\n2,,Bus,\n3,Car,Bus,Other\n4,Car,Bus,Other\n",
-        "id,age,Smoker\n1,40,Smoker\n2,50,Never\n",
+        "id,smoker,male,wt\nA,smoker,male,70\nB,never,female,80\n",
+        "region,2020,2021\nN,1,2\nS,2020,4\n",
+        "Patient,Na,K\nA,140,4.1\nB,138,3.9\n",
     ],
 )
 def test_a_heading_that_resembles_a_cell_is_still_one(saved, text):
@@ -323,6 +325,32 @@ def test_a_declared_layout_wins(saved):
 def test_stray_quotation_marks_swallow_nothing(saved, rows):
     with pytest.raises(FileError, match="quotation mark on line 3"):
         tables.read_table(saved("a,b,c,d\n" + rows))
+
+
+@pytest.mark.parametrize("more", ["", "# a remark\n"])
+def test_text_beside_a_quoted_part_reads_the_same_whatever_else_the_file_holds(saved, more):
+    path = saved(f'id,name,x\n1,"Alfa" SIA,5\n{more}2,SIA "Beta",6\n3,"Cog" ,7\n')
+    assert tables.read_table(path).name.tolist() == ["Alfa SIA", 'SIA "Beta"', "Cog"]
+
+
+def test_ditto_marks_between_spaces_swallow_nothing(saved):
+    with pytest.raises(FileError, match="quotation mark on line 3"):
+        trials.read_events(saved('ID TIME DV DOSE\n1 0 5 100\n1 1 6 "\n1 2 7 "\n2 0 4 50\n'))
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+def test_lines_inside_cells_are_counted(saved, monkeypatch, end):
+    monkeypatch.setattr("pmxnoise.files.text.delimited._BLOCK_BYTES", 30)
+    text = 'id,"full\nname",x\n0,"a\nb",1\n' + "1,a,2\n" * 20
+    assert tables.read_table(saved(text.replace("\n", end))).x.tolist() == [1] + [2] * 20
+    with pytest.raises(FileError, match="Line 25 has 4 fields"):
+        tables.read_table(saved((text + "1,a,2,3\n").replace("\n", end)))
+
+
+def test_amounts_that_were_kept_as_codes_are_not_summed_with_another_mark(saved):
+    table = tables.read_table(saved("firm;r;v\nA;N;01\nB;N;1.500\n"), decimal=",")
+    with pytest.raises(InputError, match="thousands separator"):
+        tables.tabulate(table, "r", "v", "firm", SECRET)
 
 
 def test_a_cell_may_hold_a_line_break(saved):

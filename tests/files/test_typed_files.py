@@ -116,6 +116,20 @@ def test_a_merged_code_repeats_and_a_merged_amount_is_refused(workbook):
         trials.read_events(workbook([["ID", "TIME", "AMT"], [1, 0, 320], [1, 1]], ["C2:C3"]))
 
 
+def test_a_merged_amount_is_refused_in_the_old_excel_format(workbook, libreoffice):
+    path = workbook([["firm", "region", "x"], ["A", "N", 500], ["B", "N"], ["C", "S", 3]], ["C2:C3"])
+    libreoffice("xls", path.name)
+    with pytest.raises(FileError, match="'x' is merged"):
+        tables.read_table(path.with_suffix(".xls"))
+
+
+def test_a_single_column_is_found_behind_an_empty_sheet(tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "a.xlsx") as book:
+        book.add_worksheet()
+        book.add_worksheet().write_column(0, 0, ["y", 1, 2])
+    assert tables.read_table(tmp_path / "a.xlsx").y.tolist() == [1, 2]
+
+
 @pytest.mark.parametrize("is_from_pandas", [False, True])
 def test_a_missing_id_in_parquet_rounds_no_other(tmp_path, is_from_pandas):
     ids = pd.Series([2**60, 2**60 + 1, None], dtype=object)
@@ -134,7 +148,8 @@ def test_merged_cells_and_durations_in_an_open_document(tmp_path):
         cell("A") + cell("North", 'table:number-rows-spanned="2"'),
         cell("B") + "<table:covered-table-cell/>",
         cell("C") + "<table:table-cell/>",
-        cell("D") + '<table:table-cell office:value-type="time" office:time-value="PT54H30M00S"/>',
+        cell("D") + '<table:table-cell office:value-type="time" office:time-value="PT154H30M00S"/>',
+        cell("E") + '<table:table-cell office:value-type="time" office:time-value="-PT00H30M00S"/>',
     ]
     spaces = " ".join(
         f'xmlns:{name}="urn:oasis:names:tc:opendocument:xmlns:{name}:1.0"' for name in ("office", "table", "text")
@@ -150,7 +165,7 @@ def test_merged_cells_and_durations_in_an_open_document(tmp_path):
         book.writestr("META-INF/manifest.xml", "<manifest/>")
         book.writestr("content.xml", content)
     regions = tables.read_table(tmp_path / "a.ods").region.fillna("").tolist()
-    assert regions == ["North", "North", "", dt.timedelta(hours=54.5)]
+    assert regions == ["North", "North", "", dt.timedelta(hours=154.5), dt.timedelta(hours=-0.5)]
 
 
 @pytest.mark.parametrize("address", ["A1048576", "C1048576", "XFD1048576"])

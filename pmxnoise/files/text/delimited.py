@@ -34,7 +34,7 @@ def read_delimited(file: IO[bytes], hints: Hints) -> Sheet:
     head = _first_rows(sample, separator)
     start = find_header(head, hints)
     header = [""] * hints.row_names + head[start]
-    lines_above = start + 1 + sum(cell.count("\n") for row in head[: start + 1] for cell in row)
+    lines_above = start + 1 + sum(len(re.findall(r"\r\n?|\n", cell)) for row in head[: start + 1] for cell in row)
     bytes_above = len("".join(first_lines[:lines_above]).encode())
 
     def read(marks: dict[int, str | None]) -> dict[int, list[Any]]:
@@ -89,10 +89,13 @@ def _columns(
     for block, part in side_by_side(if_regular, blocks):
         # Mending waits for its turn: its errors name a line, and a quoted cell may go on in the next block.
         if part is None or unfinished:
-            columns, unfinished = mended_columns(unfinished + block, separator, header, line)
-            part = finished(columns)
+            block = unfinished + block
+            columns, unfinished = mended_columns(block, separator, header, line)
+            part, n_lines = finished(columns), len(block.splitlines()) - len(unfinished.splitlines())
+        else:
+            n_lines = len(part[0])
         parts.append(part)
-        line += len(part[0])
+        line += n_lines
     if unfinished:
         raise misplaced_quote(line)
     return {place: [part[index] for part in parts] for index, place in enumerate(marks)}

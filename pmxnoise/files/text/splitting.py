@@ -49,13 +49,18 @@ def mended_columns(block: bytes, separator: str, header: list[str], first_line: 
     """The columns, and the last lines if they leave a quoted cell open."""
     lines = io.StringIO(block.decode(), newline=None).readlines()
     reader, cells, done = row_reader(lines, separator, strict=True), [], 0
-    try:
-        for row in reader:
-            cells += _mended(row, separator, header, first_line + done)
-            done = reader.line_num
-    except csv.Error as error:
-        if "end of data" not in str(error):
-            raise misplaced_quote(first_line + done) from None
+    while done < len(lines):
+        try:
+            row = next(reader)
+        except csv.Error as error:
+            if "end of data" in str(error):
+                break
+            # Arrow reads "Acme" Ltd as Acme Ltd, and so must this, if that leaves one full line.
+            row = next(row_reader(lines[done : done + 1], separator, strict=False)) if "expected" in str(error) else []
+            if reader.line_num > done + 1 or len(row) != len(header) or "\n" in row[-1]:
+                raise misplaced_quote(first_line + done) from None
+        cells += _mended(row, separator, header, first_line + done)
+        done = reader.line_num
     text, width = pa.array(cells, pa.string()), len(header)
     return [text.take(np.arange(place, len(text), width)) for place in range(width)], "".join(lines[done:]).encode()
 
@@ -68,7 +73,7 @@ def misplaced_quote(line: int) -> FileError:
 def row_reader(lines: Iterable[str], separator: str, strict: bool) -> Any:
     """A `csv.reader`, for which a space stands for any run of spaces and tabs."""
     if separator == " ":
-        lines = (line.replace("\t", " ").strip() for line in lines)
+        lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
     return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
 
 
@@ -97,9 +102,12 @@ def _mended(row: list[str], separator: str, header: list[str], line: int) -> lis
 
 
 def _has_space_before_quote(block: bytes, separator: str) -> bool:
-    """Arrow would keep such a quotation mark as text."""
-    letters = np.frombuffer(block, np.uint8)
-    return separator != " " and b" " in block and bool(((letters[:-1] == ord(" ")) & (letters[1:] == ord('"'))).any())
+    """Whether a cell starts like that. Arrow would keep its quotation marks as text."""
+    if separator == " " or b" " not in block:
+        return False
+    letters = np.frombuffer(b"\n" + block, np.uint8)
+    spaces = np.flatnonzero((letters[:-1] == ord(" ")) & (letters[1:] == ord('"')))
+    return bool(np.isin(letters[spaces - 1], list(f"{separator} \r\n".encode())).any())
 
 
 def _single_spaced(block: bytes) -> bytes:
