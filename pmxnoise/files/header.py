@@ -65,7 +65,8 @@ def find_header(rows: Rows, hints: Hints) -> int:
     if not any("".join(row).strip() for row in rows):
         raise FileError("The file is empty.")
     start = hints.header - 1 if hints.header else known_header(rows, hints.known)
-    start = evident_header(rows) if start is None else start
+    if start is None and (evident := evident_header(rows)) is not None and not _is_like_a_record(rows, evident):
+        start = evident
     if start is None or start >= len(rows) or not "".join(rows[start]).strip():
         raise FileError(
             "It is not clear which line names the columns: several could, or the one that could looks like a record. "
@@ -102,7 +103,7 @@ def evident_header(rows: Rows) -> int | None:
     is_continued = any(below and below.isdisjoint(filled[start]) for below in filled[start + 1 : start + 2])
     pairs = (pair for below in rows[start + 1 : start + 2] for pair in zip(rows[start], below, strict=False))
     has_date_above_date = any(all(map(_DATE.match, pair)) for pair in pairs)
-    return None if is_unclear or is_continued or has_date_above_date or _is_like_a_record(rows, start) else start
+    return None if is_unclear or is_continued or has_date_above_date else start
 
 
 def _is_like_a_record(rows: Rows, start: int) -> bool:
@@ -130,7 +131,8 @@ def _is_like(cell: str, column: list[str], below: str) -> bool:
     """Whether a cell comes again in its column, or is a date or a code like the next one."""
     # Y may head a column of Y and N, and a box that is ticked may repeat its question.
     comes_again = cell in column and len(cell) > 1 and {cell, ""} != set(column)
-    return comes_again or bool(_DIGITS.search(cell) and _DIGITS.sub("9", cell) == _DIGITS.sub("9", below))
+    is_code = _DIGITS.search(cell) and not _VALUE.fullmatch(cell)
+    return comes_again or bool(is_code and _DIGITS.sub("9", cell) == _DIGITS.sub("9", below))
 
 
 def _has_values(row: list[str]) -> bool:

@@ -308,6 +308,13 @@ def test_a_code_that_lost_its_zero_is_not_published(saved):
     assert {"10.11", "10.2"} < set(tables.tabulate(meant, **options).confidential.branche)
 
 
+def test_commas_in_the_first_column_do_not_outvote_tabs(saved):
+    table = tables.read_table(saved("freq,unit,geo\t2020 \t2021 \nA,NR,AT\t1 \t2 p\nA,NR,BE\t: \t3 \n"))
+    assert list(table) == ["freq,unit,geo", "2020", "2021"]
+    with pytest.raises(FileError, match="header="):
+        tables.read_table(saved("Acme, Inc\tNorth\t:\nBolt, Ltd\tSouth\t1\nCog, plc\tEast\t2\n"))
+
+
 def test_a_declared_layout_wins(saved):
     assert tables.read_table(saved("a:b\nfirm:2025\nA:1\n"), sep=":", header=2).to_dict("list") == {
         "firm": ["A"],
