@@ -129,10 +129,9 @@ def tidy_sheet(header: list[str], columns: list[Any], lines: pd.Index, **details
 
 def _rows_reading(columns: list[Any], words: list[str]) -> Mask:
     same = np.ones(len(columns[0]), bool)
+    pairs = zip(columns, map(str.strip, words), strict=True)
     # Numbers go first, since they mostly settle it at a glance.
-    for cells, word in sorted(
-        zip(columns, map(str.strip, words), strict=True), key=lambda pair: pair[0].type == pa.string()
-    ):
+    for cells, word in sorted(pairs, key=lambda pair: pair[0].type == pa.string()):
         if not same.any():
             break
         if cells.type == pa.string():

@@ -1,4 +1,4 @@
-"""Read delimited text a block at a time, so that a long file is never held whole."""
+"""Read delimited text a block at a time, on several cores."""
 
 import csv
 import io
