@@ -1,6 +1,7 @@
 """Open a table in any supported format."""
 
 import bz2
+import codecs
 import difflib
 import gzip
 import io
@@ -107,7 +108,8 @@ def _utf8(file: IO[bytes], encoding: str | None) -> IO[bytes]:
     from charset_normalizer import from_bytes
 
     if encoding:
-        return io.BytesIO(file.read().decode(encoding).encode())
+        text = file.read().decode(encoding)
+        return file if codecs.lookup(encoding).name == "utf-8" else io.BytesIO(text.encode())
     if (match := from_bytes(file.read(), **_DETECTION).best()) is None:
         raise UnicodeError
     return file if match.encoding == "utf_8" else io.BytesIO(match.output())

@@ -188,6 +188,12 @@ def test_a_declared_encoding_wins(saved, encoding):
     assert tables.read_table(path, encoding=encoding).to_dict("records") == [{"région": "Ã©", "y": 1}]
 
 
+def test_a_wrong_declared_encoding_is_named_however_late_it_shows(saved, monkeypatch):
+    monkeypatch.setattr("pmxnoise.files.text.delimited._BLOCK_BYTES", 100)
+    with pytest.raises(FileError, match="another encoding="):
+        tables.read_table(saved("firm,y\n" + "Acme,1\n" * 500 + "Café,2\n", encoding="cp1252"), encoding="utf-8")
+
+
 def test_compressed_text(saved, tmp_path):
     for ending, packer in {"gz": gzip, "bz2": bz2, "xz": lzma}.items():
         (tmp_path / f"a.csv.{ending}").write_bytes(packer.compress(CLEAN.encode("utf-16")))
