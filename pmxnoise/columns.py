@@ -41,21 +41,22 @@ def numbers_in(text: pa.Array) -> Floats:
 def numeric_column(data: pd.DataFrame, name: Any, purpose: str) -> Floats:
     """A column that may hold only numbers and missing cells. The message gives a row, never a value."""
     cells = checks.column(data, name, purpose)
-    numbers = as_numbers(cells)
-    if cells.dtype.kind not in "iufb":
-        rows = np.flatnonzero(np.isnan(numbers))
-        if (rows := rows[~as_text(cells.iloc[rows]).str.lower().isin(NO_VALUE)]).size:
-            raise InputError(
-                f"The column {name!r} must hold numbers, but has text in {len(rows):,} of its rows, "
-                f"first in row {rows[0] + 1:,}."
-            )
-        # A reader leaves a column with such a zero as written, whatever the file's decimal mark.
-        text = as_text(cells)
-        if text.str.match(r"-?0[0-9]").any() and text.str.fullmatch(r"-?[0-9]{1,3}\.[0-9]{3}").any():
-            raise InputError(
-                f"The column {name!r} is text, in which a point may be a decimal mark or a thousands separator. "
-                "Turn it into numbers, or remove the zeros in front of its amounts in the file."
-            )
+    if cells.dtype.kind in "iufb":
+        return as_numbers(cells)
+    text = as_text(cells)
+    numbers = numbers_in(pa.array(text))
+    rows = np.flatnonzero(np.isnan(numbers))
+    if (rows := rows[~text.iloc[rows].str.lower().isin(NO_VALUE)]).size:
+        raise InputError(
+            f"The column {name!r} must hold numbers, but has text in {len(rows):,} of its rows, "
+            f"first in row {rows[0] + 1:,}."
+        )
+    # A reader leaves a column with such a zero as written, whatever the file's decimal mark.
+    if text.str.match(r"-?0[0-9]").any() and text.str.fullmatch(r"-?[0-9]{1,3}\.[0-9]{3}").any():
+        raise InputError(
+            f"The column {name!r} is text, in which a point may be a decimal mark or a thousands separator. "
+            "Turn it into numbers, or remove the zeros in front of its amounts in the file."
+        )
     return numbers
 
 

@@ -18,6 +18,7 @@ _VALUE = re.compile(r"\W*\d[\d\s.,']*(?:[eEdD][+-]?\d+)?[^\w+]*")
 _DATE = re.compile(r"\s*\d{1,4}([-/])\d\d?\1\d{1,4}")
 # What offices print in place of a number that is missing or confidential, and a number with a flag.
 _STAND_IN = re.compile(r"[.:…–—*-]+|n\.a\.|\[[a-z]\]|[\d.,]+ [a-z]")
+# These are as often a name as a stand-in, so they tell nothing.
 _NAMES_AND_STAND_INS = ("x", "c")
 _DIGITS = re.compile(r"[0-9]+")
 _YEAR = re.compile(r"(?:19|20)[0-9]{2}")
@@ -117,7 +118,8 @@ def _is_like_a_record(rows: Rows, start: int) -> bool:
     for place, cell in enumerate(cells):
         column = [record[place] for record in records if place < len(record)]
         filled = list(filter(None, column))
-        if 2 * sum(map(bool, map(_VALUE.fullmatch, filled))) <= len(filled):
+        holds_numbers = 2 * sum(map(bool, map(_VALUE.fullmatch, filled))) > len(filled)
+        if not holds_numbers:
             has_sign |= bool(cell and filled) and _is_like(cell, column, filled[0])
         elif cell.lower() in NO_VALUE or _STAND_IN.fullmatch(cell) or cell in filled:
             # Row names are often numbers without a heading.

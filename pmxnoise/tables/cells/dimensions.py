@@ -120,8 +120,8 @@ def _ranked(cells: pd.Series, index: Ints, codes: pd.Series) -> tuple[Ints, pd.S
 
 def _refuse_lost_zeros(name: str, codes: pd.Series) -> None:
     """Among floats, 10.2 beside 10.11 may have been the code 10.20, and would be published under another name."""
-    decimals = codes.str.partition(".")[2].str.len() if len(codes) else codes
-    if codes.str.match(r"[1-9][0-9]*\.[0-9]{2}$").any() and decimals.min() < 2:
+    has_two_decimals = codes.str.match(r"[1-9][0-9]*\.[0-9]{2}$").any()
+    if has_two_decimals and codes.str.partition(".")[2].str.len().min() < 2:
         raise InputError(
             f"The codes in {name!r} are numbers, so one such as 10.20 has become 10.2. Read the file with "
             f'text=[{name!r}]. If they are right as they are, say so with .astype("category").'
